@@ -1,0 +1,25 @@
+"""An offline ARC-AGI solver: test-time training of a small vision model, then a vote over views."""
+
+from solver.arc.errors import InputError, SolverError
+from solver.arc.scoring import Score, score
+from solver.arc.sources import load_solutions, load_tasks
+from solver.arc.submission import read_submission
+from solver.arc.tasks import Pair, Task
+from solver.running.results import Run, Status, TaskResult
+from solver.running.solving import solve
+
+__all__ = [
+    "InputError",
+    "Pair",
+    "Run",
+    "Score",
+    "SolverError",
+    "Status",
+    "Task",
+    "TaskResult",
+    "load_solutions",
+    "load_tasks",
+    "read_submission",
+    "score",
+    "solve",
+]

@@ -1,0 +1,63 @@
+"""Reading and writing whole files, with errors that name the file."""
+
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from solver.arc.errors import InputError, SolverError
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes(), object_pairs_hook=_unique_keys)
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}: not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}") from None
+    except RecursionError:
+        raise InputError(f"{path}: nested far deeper than any ARC file") from None
+    except ValueError as error:
+        raise InputError(f"{path}: not usable JSON: {error}") from None
+
+
+def _unique_keys(items: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A repeated key would silently drop a task."""
+    mapping: dict[str, Any] = {}
+    for key, value in items:
+        if key in mapping:
+            raise ValueError(f"the key {key!r} appears twice in one object")
+        mapping[key] = value
+    return mapping
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Readers see the old file or the new one, never a part."""
+    target = path.resolve()
+    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(target)
+    except OSError as error:
+        raise SolverError(f"{path}: cannot be written: {error.strerror}") from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def prepare_output(path: Path, inputs: Iterable[Path]) -> None:
+    """Refuse, before any work is done, an output that cannot be written or that is one of `inputs`."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path}: the output must be a regular file, not a folder or a device")
+    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
+        raise InputError(f"{path}: this file is an input of the run; choose another output")
+    folder = path.resolve().parent
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: its folder cannot be made: {error.strerror}") from None
+    if not os.access(folder, os.W_OK):
+        raise InputError(f"{path}: its folder is not writable")

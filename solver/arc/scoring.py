@@ -1,0 +1,63 @@
+"""The ARC Prize score."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+
+from solver.arc.errors import InputError
+from solver.arc.submission import ATTEMPTS, Attempts, Submission
+from solver.arc.tasks import Grid, Solutions, Task
+
+
+@dataclass(frozen=True)
+class Score:
+    score: float  # pass@2, from 0 to 1
+    pass_at_1: float
+    tasks: int  # every task of the solutions
+    missing: int  # those among them that the submission lacks
+    per_task: dict[str, float]  # the share of each task's test inputs that either attempt gets right
+
+    def __str__(self) -> str:
+        text = (
+            f"pass@2 {self.score:.2%} ({sum(self.per_task.values()):.4g} of {self.tasks} tasks), "
+            f"pass@1 {self.pass_at_1:.2%}"
+        )
+        return f"{text}; {self.missing} of the tasks are missing and count as 0" if self.missing else text
+
+
+def score(submission: Submission, solutions: Solutions) -> Score:
+    """The mean over all tasks of `solutions` of the share of a task's test inputs solved. What is missing scores 0."""
+    if not solutions:
+        raise InputError("there are no solutions to score against")
+
+    def shares(keys: tuple[str, ...]) -> dict[str, float]:
+        return {task_id: _share(submission.get(task_id, []), answers, keys) for task_id, answers in solutions.items()}
+
+    per_task = shares(ATTEMPTS)
+    return Score(
+        score=fmean(per_task.values()),
+        pass_at_1=fmean(shares(ATTEMPTS[:1]).values()),
+        tasks=len(solutions),
+        missing=len(solutions.keys() - submission.keys()),
+        per_task=per_task,
+    )
+
+
+def _share(tests: list[Attempts], answers: list[Grid], keys: tuple[str, ...]) -> float:
+    pairs = zip(tests, answers, strict=False)
+    return sum(any(test.get(key) == np.asarray(answer).tolist() for key in keys) for test, answer in pairs) / len(
+        answers
+    )
+
+
+def solutions_for(tasks: Sequence[Task], solutions: Solutions, source: str) -> Solutions:
+    """The solutions of exactly these tasks. `source` names where they came from."""
+    for task in tasks:
+        if len(solutions.get(task.id, [])) != len(task.test_inputs):
+            raise InputError(
+                f"{source}, task {task.id}: has {len(solutions.get(task.id, []))} answers "
+                f"for {len(task.test_inputs)} test inputs; do these solutions belong to these tasks?"
+            )
+    return {task.id: solutions[task.id] for task in tasks}

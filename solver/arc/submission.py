@@ -1,0 +1,67 @@
+"""The ARC Prize submission format: task id -> one object per test input, each with two attempts."""
+
+import json
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from solver.arc.errors import InputError
+from solver.arc.files import read_json, write_atomically
+from solver.arc.parsing import describe, parse_grid
+from solver.arc.tasks import Grid
+
+log = logging.getLogger(__name__)
+
+ATTEMPTS = ("attempt_1", "attempt_2")
+FILLERS = ([[0]], [[1]])
+
+Attempts: TypeAlias = dict[str, list[list[int]]]
+Submission: TypeAlias = dict[str, list[Attempts]]
+
+
+class Candidate(NamedTuple):
+    grid: Grid
+    share: float  # of the votes
+
+
+def best_attempts(candidates: Sequence[Candidate]) -> Attempts:
+    """The first two candidates. Fillers stand in for missing ones, and the two attempts always differ."""
+    grids = [candidate.grid.tolist() for candidate in candidates[:2]]
+    grids += [[list(row) for row in filler] for filler in FILLERS if filler not in grids]
+    return dict(zip(ATTEMPTS, grids, strict=False))
+
+
+def write_submission(submission: Submission, path: Path) -> None:
+    write_atomically(path, json.dumps(submission, separators=(",", ":")).encode())
+
+
+def read_submission(path: Path) -> Submission:
+    """Any solver's submission. An attempt that is no grid is left out, with a warning, and so counts as wrong."""
+    content = read_json(path)
+    if not isinstance(content, dict):
+        raise InputError(f"{path}: expected an object from task ids to lists of attempts, found {describe(content)}")
+    faults: list[InputError] = []
+    submission: Submission = {}
+    for task_id, tests in content.items():
+        if not isinstance(tests, list):
+            raise InputError(
+                f"{path}, task {task_id}: expected a list with one object per test, found {describe(tests)}"
+            )
+        where = f"{path}, task {task_id}, test"
+        submission[task_id] = [_parse_attempts(test, f"{where}[{index}]", faults) for index, test in enumerate(tests)]
+    if faults:
+        log.warning("%d attempts are not valid grids and count as wrong. The first: %s", len(faults), faults[0])
+    return submission
+
+
+def _parse_attempts(value: object, where: str, faults: list[InputError]) -> Attempts:
+    if not isinstance(value, dict) or not value.keys() & set(ATTEMPTS):
+        raise InputError(f'{where}: expected an object with "attempt_1" and "attempt_2", found {describe(value)}')
+    attempts = {}
+    for key in ATTEMPTS:
+        try:
+            attempts[key] = parse_grid(value.get(key), f"{where}.{key}").tolist()
+        except InputError as error:
+            faults.append(error)
+    return attempts

@@ -1,0 +1,1 @@
+"""Grid arithmetic in numba: views, features and voting. Nothing here imports torch."""

@@ -1,0 +1,151 @@
+"""For each cell of a frame, the other cells that it may read from or copy.
+
+A link is a flat index into the frame, or NO_LINK. The columns, in order:
+
+    NEIGHBOURS  8  the adjacent cells, clockwise from above
+    RAYS        8  in those directions, the first cell that is neither background nor this cell's colour
+    TILES       8  the input repeated over the frame, under each symmetry
+    SCALED      1  the input stretched to the expected output size
+    PARTS       3  the next output-sized parts of the input, where the output is smaller
+    CROPPED     1  the input with its empty margin removed
+    FLIPPED     2  the mirror images within the cell's own object
+    MIRRORED    3  the images in the input's best horizontal axis, its best vertical axis, and both
+    REPEATS     4  up, right, down and left by the input's best period, until the colour differs
+"""
+
+import numpy as np
+
+from solver.arc.tasks import Grid
+from solver.grids.jit import kernel
+from solver.grids.objects import BOTTOM, LEFT, OUTSIDE, RIGHT, TOP
+from solver.grids.sizes import UNKNOWN
+from solver.grids.views import SYMMETRIES, source_cell, viewed_shape
+
+NO_LINK = -1
+NEIGHBOURS, RAYS, TILES, SCALED, PARTS, CROPPED, FLIPPED, MIRRORED, REPEATS, LINKS = (
+    0,
+    8,
+    16,
+    24,
+    25,
+    28,
+    29,
+    31,
+    34,
+    38,
+)
+COMPASS = np.array([(-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1)])
+
+
+@kernel
+def row_regularity(grid: Grid, back: int) -> tuple[int, int]:
+    """The mirror axis (as the sum of two rows that it swaps) and the period under which rows agree best."""
+    height, width = grid.shape
+    mirror_score = np.zeros(2 * height, np.int64)
+    agreeing = np.zeros(height, np.int64)
+    compared = np.zeros(height, np.int64)
+    for upper in range(height):
+        for lower in range(upper + 1, height):
+            agree, clash = 0, 0
+            for col in range(width):
+                agree += (grid[upper, col] == grid[lower, col]) & (grid[upper, col] != back)
+                clash += grid[upper, col] != grid[lower, col]
+            mirror_score[upper + lower] += 3 * agree - clash
+            agreeing[lower - upper] += agree
+            compared[lower - upper] += agree + clash
+    axis, period = height - 1, 2
+    for candidate in range(2 * height):
+        if mirror_score[candidate] > max(mirror_score[axis], 0):
+            axis = candidate
+    for candidate in range(3, 2 * height // 3 + 1):
+        # The share that agrees, with 8 imaginary clashes so that a small overlap cannot win by luck.
+        if agreeing[candidate] * (compared[period] + 8) > agreeing[period] * (compared[candidate] + 8):
+            period = candidate
+    return axis, period
+
+
+@kernel
+def content_box(grid: Grid, back: int) -> tuple[int, int, int, int]:
+    """Top, left, height and width of the box around all that is not background; the whole grid if nothing is."""
+    top, left, bottom, right = grid.shape[0], grid.shape[1], -1, -1
+    for row in range(grid.shape[0]):
+        for col in range(grid.shape[1]):
+            if grid[row, col] != back:
+                top, left, bottom, right = min(top, row), min(left, col), row, max(right, col)
+    if bottom < 0:
+        return 0, 0, grid.shape[0], grid.shape[1]
+    return top, left, bottom - top + 1, right - left + 1
+
+
+@kernel
+def stretched(index: int, side: int, hint: int) -> int:
+    """The input line under line `index` of an output of side `hint`."""
+    return index if hint == UNKNOWN else (2 * index + 1) * side // (2 * hint)
+
+
+@kernel
+def _part_count(side: int, hint: int) -> int:
+    return max(side // hint, 2) if UNKNOWN < hint < side else 1
+
+
+@kernel
+def _link(row: int, col: int, height: int, width: int, stride: int) -> int:
+    return row * stride + col if 0 <= row < height and 0 <= col < width else NO_LINK
+
+
+@kernel
+def _cast_rays(frame: Grid, skip: int, down: int, right: int, found: np.ndarray) -> None:
+    """For each cell, the first cell at a multiple of (down, right) whose colour is neither its own nor `skip`."""
+    height, width = frame.shape
+    for row in range(height):
+        for col in range(width):
+            r, c = row + down, col + right
+            link = NO_LINK
+            while 0 <= r < height and 0 <= c < width:
+                if frame[r, c] != frame[row, col] and frame[r, c] != skip and frame[r, c] != OUTSIDE:
+                    link = r * width + c
+                    break
+                r, c = r + down, c + right
+            found[row * width + col] = link
+
+
+@kernel
+def find_links(
+    grid: Grid, frame: Grid, back: int, hint: tuple[int, int], objects: np.ndarray, boxes: np.ndarray, links: np.ndarray
+) -> None:
+    """Write every cell's links into `links`. `objects` and `boxes` are the labels and measures of its objects."""
+    height, width = grid.shape
+    stride = frame.shape[1]
+    row_axis, row_period = row_regularity(grid, back)
+    col_axis, col_period = row_regularity(grid.T.copy(), back)
+    top, left, _, _ = content_box(grid, back)
+    part_rows, part_cols = _part_count(height, hint[0]), _part_count(width, hint[1])
+    for way in range(8):
+        down, right = COMPASS[way, 0], COMPASS[way, 1]
+        _cast_rays(frame, back, down, right, links[:, RAYS + way])
+        if way % 2 == 0:
+            _cast_rays(frame, np.int64(OUTSIDE), down * row_period, right * col_period, links[:, REPEATS + way // 2])
+    for row in range(frame.shape[0]):
+        for col in range(stride):
+            cell = row * stride + col
+            for way in range(8):
+                r, c = row + COMPASS[way, 0], col + COMPASS[way, 1]
+                links[cell, NEIGHBOURS + way] = _link(r, c, frame.shape[0], stride, stride)
+            for symmetry in range(SYMMETRIES):
+                tall, wide = viewed_shape(symmetry, height, width)
+                r, c = source_cell(symmetry, row % tall, col % wide, tall, wide)
+                links[cell, TILES + symmetry] = r * stride + c
+            r, c = stretched(row, height, hint[0]), stretched(col, width, hint[1])
+            links[cell, SCALED] = _link(r, c, height, width, stride)
+            for part in range(1, 4):
+                r = row + part // part_cols * (height - hint[0]) // max(part_rows - 1, 1)
+                c = col + part % part_cols * (width - hint[1]) // max(part_cols - 1, 1)
+                exists = part < part_rows * part_cols
+                links[cell, PARTS + part - 1] = _link(r, c, height, width, stride) if exists else NO_LINK
+            links[cell, CROPPED] = _link(row + top, col + left, height, width, stride)
+            label = objects[row, col]
+            links[cell, FLIPPED] = _link(boxes[label, TOP] + boxes[label, BOTTOM] - row, col, height, width, stride)
+            links[cell, FLIPPED + 1] = _link(row, boxes[label, LEFT] + boxes[label, RIGHT] - col, height, width, stride)
+            links[cell, MIRRORED] = _link(row_axis - row, col, height, width, stride)
+            links[cell, MIRRORED + 1] = _link(row, col_axis - col, height, width, stride)
+            links[cell, MIRRORED + 2] = _link(row_axis - row, col_axis - col, height, width, stride)

@@ -1,0 +1,86 @@
+"""Batches for the compact model: examples of any shapes, packed into a fixed number of cells."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from solver.grids.examples import Examples
+from solver.grids.links import RAYS
+from solver.grids.packing import CHUNK, PADDING_RANK, chunks_needed, pack
+from solver.grids.views import Views, composition_table, draw_views
+from solver.models.interface import Batch, Sampler
+
+SMALL_GRID_BIAS = 0.75  # a pair is drawn in proportion to its cost to the power of minus this
+FULL_GROUP = 100  # groups with fewer pairs are drawn less often, so that they are not learnt by heart
+_COMPOSITIONS = composition_table()
+
+
+@dataclass(frozen=True)
+class CellBatch(Batch):
+    """B examples in C chunks of N cells in all, with K landmarks each. See `Cells` for the per-cell fields."""
+
+    orientations: Tensor  # (B, 8) which part of the task embedding each part becomes under the view's symmetry
+    originals: Tensor  # (B, 10) what each colour was before the view's recolouring
+    landmarks: Tensor  # (B, K) the cells that can be attended to
+    is_landmark: Tensor  # (B, K) false where an example has fewer than K cells
+    owner: Tensor  # (C,) each chunk's example
+    codes: Tensor
+    near: Tensor  # the links to neighbours
+    far: Tensor  # the other links
+    sources: Tensor
+    pools: Tensor
+    position: Tensor
+    target: Tensor
+    weight: Tensor  # (N,) each cell's share of the loss; zero on padding
+
+
+def make_batch(examples: Examples, rows: np.ndarray, views: Views, landmarks: int, chunks: int = 0) -> CellBatch:
+    cells, firsts = pack(examples, rows, views, chunks)
+    owner = np.searchsorted(firsts, np.arange(0, len(cells.ranks), CHUNK), side="right") - 1
+    cell_owner = owner.repeat(CHUNK)
+    by_rank = np.argsort(cell_owner * 2 * PADDING_RANK + cells.ranks, kind="stable")
+    is_landmark = np.arange(landmarks) < examples.frames[rows].prod(axis=1, keepdims=True)
+    # Between weighing cells alike, which neglects small outputs, and weighing examples alike.
+    output_cells = np.maximum(examples.pairs.shapes[rows, 2:].prod(axis=1), 9)
+    weight = (output_cells**-0.5)[cell_owner] * (cells.ranks != PADDING_RANK)
+    arrays = {
+        "task": examples.task[rows],
+        "orientations": _COMPOSITIONS[views.symmetry],
+        "originals": np.argsort(views.colours, axis=1),
+        "landmarks": by_rank[firsts[:, None] + np.arange(landmarks) * is_landmark],
+        "is_landmark": is_landmark,
+        "owner": owner,
+        "codes": cells.codes,
+        "near": cells.links[:, :RAYS].copy(),
+        "far": cells.links[:, RAYS:].copy(),
+        "sources": cells.sources,
+        "pools": cells.pools,
+        "position": cells.position,
+        "target": cells.target,
+        "weight": (weight / weight.sum()).astype(np.float32),
+    }
+    return CellBatch(**{name: torch.from_numpy(array) for name, array in arrays.items()})
+
+
+class CellSampler(Sampler):
+    """Fills every batch to the same number of cells, so that matrix products keep their shapes from step to step."""
+
+    def __init__(self, examples: Examples, batch_cells: int, landmarks: int) -> None:
+        self._examples, self._landmarks = examples, landmarks
+        self._costs = chunks_needed(examples.frames)
+        self._chunks = max(batch_cells // CHUNK, int(self._costs.max()))
+        group_sizes = np.bincount(examples.pairs.group)[examples.pairs.group]
+        odds = np.sqrt(np.minimum(group_sizes / FULL_GROUP, 1)) / group_sizes * (self._costs + 1) ** -SMALL_GRID_BIAS
+        self._thresholds = np.cumsum(odds)[:-1] / odds.sum()
+        self._draws = 8 + int(1.2 * self._chunks / np.average(self._costs, weights=odds))
+
+    def __call__(self, rng: np.random.Generator) -> CellBatch:
+        drawn = np.searchsorted(self._thresholds, rng.random(self._draws))
+        rows, room = [], self._chunks
+        for row, cost in zip(drawn.tolist(), self._costs[drawn].tolist(), strict=True):
+            if cost <= room:
+                rows.append(row)
+                room -= cost
+        return make_batch(self._examples, np.array(rows), draw_views(rng, len(rows)), self._landmarks, self._chunks)

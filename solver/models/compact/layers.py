@@ -1,0 +1,137 @@
+"""The compact model's blocks and head.
+
+N cells in C chunks of T, B examples, K landmarks, D width, H heads, R role width.
+"""
+
+from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from solver.arc.tasks import COLOURS
+from solver.grids.links import LINKS, RAYS
+from solver.grids.objects import OUTSIDE
+from solver.grids.packing import CHUNK, POOLS
+from solver.models.compact.batches import CellBatch
+from solver.models.compact.ops import gather, modulate
+from solver.models.positions import rotary_2d
+
+HEAD_SIZE = 32
+ROTARY_BASE = 40.0
+
+
+@dataclass
+class Scene:
+    """What every layer needs to know about a batch, worked out once."""
+
+    batch: CellBatch
+    dtype: torch.dtype
+
+    def __post_init__(self) -> None:
+        batch = self.batch
+        self.rotate_cells = rotary_2d(batch.position[:, None], HEAD_SIZE, ROTARY_BASE, self.dtype)
+        self.rotate_landmarks = rotary_2d(batch.position[batch.landmarks], HEAD_SIZE, ROTARY_BASE, self.dtype)
+        self.landmark_bias = self.per_chunk(torch.where(batch.is_landmark, 0, -torch.inf).to(self.dtype))[:, None]
+        own_colour = batch.sources[:, -1:]
+        self.colours = (own_colour == torch.arange(COLOURS, device=own_colour.device)).to(self.dtype)  # (N, 10)
+
+    def per_chunk(self, values: Tensor) -> Tensor:
+        """(B, ...) -> (C, ...)"""
+        return values.index_select(0, self.batch.owner)
+
+    def per_example(self, values: Tensor) -> Tensor:
+        """(C, ...) -> (B, ...), summed"""
+        return values.new_zeros(len(self.batch), *values.shape[1:]).index_add(0, self.batch.owner, values)
+
+    def at_landmarks(self, values: Tensor) -> Tensor:
+        """(N, ...) -> (B, K, ...)"""
+        return values.index_select(0, self.batch.landmarks.flatten()).unflatten(0, self.batch.landmarks.shape)
+
+    def attention(self, queries: Tensor, keys: Tensor) -> Tensor:
+        """(N, H, HEAD_SIZE) queries and (B, K, HEAD_SIZE) keys -> (C, T * H, K) weights."""
+        queries = self.rotate_cells(queries).reshape(len(self.batch.owner), -1, HEAD_SIZE)
+        keys = self.per_chunk(self.rotate_landmarks(keys))
+        return torch.baddbmm(self.landmark_bias, queries, keys.mT, alpha=HEAD_SIZE**-0.5).softmax(-1)
+
+
+def chunked(cells: Tensor) -> Tensor:
+    """(N, ...) -> (C, T, ...)"""
+    return cells.unflatten(0, (-1, CHUNK))
+
+
+def _residual_output(inputs: int, width: int) -> nn.Linear:
+    """Zero at first, so that a new block changes nothing."""
+    layer = nn.Linear(inputs, width, bias=False)
+    nn.init.zeros_(layer.weight)
+    return layer
+
+
+class LinkBlock(nn.Module):
+    """An MLP over a cell and its messages: from its neighbours (a 3x3 convolution), or from far links and pools."""
+
+    def __init__(self, width: int, hidden: int, link_width: int, pool_width: int, far: bool) -> None:
+        super().__init__()
+        self.far, self.pool_width = far, pool_width
+        links, self.pools = (LINKS - RAYS, POOLS) if far else (RAYS, 0)
+        self.message = nn.Linear(width, link_width + self.pools * pool_width, bias=False)
+        self.expand = nn.Linear(width + links * link_width + self.pools * pool_width, hidden, bias=False)
+        self.project = _residual_output(hidden, width)
+
+    def forward(self, x: Tensor, film: Tensor, scene: Scene) -> Tensor:
+        batch = scene.batch
+        own = modulate(x, film, batch.owner)
+        links = batch.far if self.far else batch.near
+        seen = gather(own, self.message(own), links, batch.pools[:, : self.pools], self.pool_width)
+        return torch.addmm(x, self.expand(seen).relu_(), self.project.weight.T)
+
+
+class AttentionBlock(nn.Module):
+    """Every cell attends to its example's landmarks. The heads share one key and one value."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.query = nn.Linear(width, heads * HEAD_SIZE, bias=False)
+        self.key_value = nn.Linear(width, 2 * HEAD_SIZE, bias=False)
+        self.project = _residual_output(heads * HEAD_SIZE, width)
+
+    def forward(self, x: Tensor, film: Tensor, scene: Scene) -> Tensor:
+        own = modulate(x, film, scene.batch.owner)
+        keys, values = self.key_value(scene.at_landmarks(own)).chunk(2, dim=-1)  # (B, K, HEAD_SIZE) each
+        weights = scene.attention(self.query(own).unflatten(1, (-1, HEAD_SIZE)), keys)
+        read = torch.bmm(weights, scene.per_chunk(values)).view(len(x), -1)  # (N, H * HEAD_SIZE)
+        return torch.addmm(x, read, self.project.weight.T)
+
+
+class CopyHead(nn.Module):
+    """Logits for the 10 colours and OUTSIDE, summed over four ways to name a colour.
+
+    A cell can name it outright, copy it over a link, point at a landmark that has it, or ask for it by
+    description: its role in the task and the mean state of the cells that have it.
+    """
+
+    def __init__(self, width: int, role_width: int) -> None:
+        super().__init__()
+        self.widths = [OUTSIDE + 1, LINKS + 1, 1, HEAD_SIZE, role_width, role_width]
+        self.read = nn.Linear(width, sum(self.widths))
+        self.key = nn.Linear(width, HEAD_SIZE, bias=False)
+
+    def forward(self, x: Tensor, film: Tensor, roles: Tensor, scene: Scene) -> Tensor:
+        batch = scene.batch
+        own = modulate(x, film, batch.owner)
+        named, link_gates, pointer_gate, pointer, wanted, traits = self.read(own).split(self.widths, dim=1)
+
+        copied = own.new_zeros(named.shape, dtype=torch.float32).scatter_add(
+            1, batch.sources.long(), link_gates.float()
+        )
+
+        weights = scene.attention(pointer[:, None], self.key(scene.at_landmarks(own)))  # (C, T, K)
+        pointed = torch.bmm(weights, scene.per_chunk(scene.at_landmarks(scene.colours))).flatten(0, 1)  # (N, 10)
+
+        colours = chunked(scene.colours)
+        totals = scene.per_example(torch.bmm(colours.mT, chunked(traits)).float())  # (B, 10, R)
+        counts = scene.per_example(colours.sum(1, dtype=torch.float32)).clamp(min=1)[..., None]
+        descriptions = scene.per_chunk(roles + totals / counts)  # (C, 10, R)
+        described = torch.bmm(chunked(wanted), descriptions.mT).flatten(0, 1) * wanted.shape[1] ** -0.5
+
+        return named + F.pad(copied[:, :COLOURS] + 4 * pointer_gate * pointed + described, (0, 1))

@@ -1,0 +1,1 @@
+"""Many tasks against a clock: effort, devices and worker processes."""

@@ -1,0 +1,62 @@
+"""Starting worker processes, and setting them up."""
+
+import ctypes
+import multiprocessing
+import os
+import platform
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from types import ModuleType
+from typing import Any, NamedTuple
+
+CONTEXT = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+
+
+class Child(NamedTuple):
+    process: BaseProcess
+    pipe: Connection
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.join()
+        self.pipe.close()
+
+
+def start_child(target: Callable[..., None], *args: Any) -> Child:
+    """Run `target(pipe, *args)` in a new process, which ends when this one does."""
+    ours, theirs = CONTEXT.Pipe()
+    process = CONTEXT.Process(target=_child_main, args=(target, theirs, args), daemon=True)
+    # With the caller's script out of sight, the child does not run it again, so it needs no `__main__` guard.
+    script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        process.start()
+    finally:
+        sys.modules["__main__"] = script
+    theirs.close()
+    return Child(process, ours)
+
+
+def _child_main(target: Callable[..., None], pipe: Connection, args: tuple[Any, ...]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    keep_freed_memory()
+    target(pipe, *args)
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+def keep_freed_memory() -> None:
+    """By default glibc hands each step's activations back to the system, and the next step faults them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)
+        libc.mallopt(M_TRIM_THRESHOLD, 1 << 30)

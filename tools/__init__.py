@@ -1,0 +1,1 @@
+"""Benchmarks and maintenance scripts. They use `solver`, never the reverse."""
