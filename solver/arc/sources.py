@@ -158,7 +158,8 @@ def classify(file: Path) -> tuple[Kind, list[tuple[str, Any]]]:
 
 
 def _is_task(value: Any) -> bool:
-    return isinstance(value, dict) and any(_lists_objects_with(value.get(key), "input") for key in ("train", "test"))
+    parts = [value.get(key) for key in ("train", "test")] if isinstance(value, dict) else [None]
+    return all(isinstance(part, list) for part in parts) or any(_lists_objects_with(part, "input") for part in parts)
 
 
 def _lists_objects_with(value: Any, key: str) -> bool:

@@ -154,7 +154,8 @@ def pool_backward(
                 for column in range(span + span):
                     totals[first, column] = sharers[first, column] = 0
             for column in range(span + span):
-                share = np.float32((column >= span) | (messages[cell, source + column] == out[cell, at + column]))
+                is_maximum = _load(messages[cell, source + column]) == _load(out[cell, at + column])
+                share = np.float32((column >= span) | is_maximum)
                 grad_messages[cell, source + column] = share
                 sharers[first, column] += share
                 totals[first, column] += _load(grad[cell, at + column])

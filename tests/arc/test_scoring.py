@@ -1,0 +1,57 @@
+import json
+
+import numpy as np
+import pytest
+
+from solver.arc.submission import Candidate, best_attempts
+from tests.helpers import write_json
+
+SOLUTIONS = {"first": [[[1]]], "half": [[[1, 2]], [[3]]], "shape": [[[1, 1]]], "absent": [[[0]]]}
+SUBMISSION = {
+    "first": [{"attempt_1": [[1]], "attempt_2": [[2]]}],
+    "half": [{"attempt_1": [[0]], "attempt_2": [[1, 2]]}],
+    "shape": [{"attempt_1": [[1], [1]], "attempt_2": [[1]]}],
+    "surplus": [{"attempt_1": [[0]], "attempt_2": [[0]]}],
+}
+
+
+@pytest.fixture
+def score_command(cli, tmp_path):
+    solutions = write_json(tmp_path / "solutions.json", SOLUTIONS)
+    return lambda submission, *flags: cli(
+        "score", write_json(tmp_path / "s.json", submission), "--solutions", solutions, *flags
+    )
+
+
+def test_the_score_is_a_mean_over_every_task_of_the_solutions(score_command):
+    code, said = score_command(SUBMISSION, "--json")
+    assert code == 0
+    assert json.loads(said) == {
+        "score": 1.5 / 4,
+        "pass_at_1": 1 / 4,
+        "tasks": 4,
+        "missing": 1,
+        "per_task": {"first": 1, "half": 0.5, "shape": 0, "absent": 0},
+    }
+
+
+def test_an_attempt_that_is_no_grid_counts_as_wrong_and_is_named(score_command):
+    code, said = score_command({"first": [{"attempt_1": [[True]], "attempt_2": [[1]]}]})
+    assert code == 0
+    assert "pass@2 25.00% (1 of 4 tasks), pass@1 0.00%" in said
+    assert "task first, test[0].attempt_1" in said
+
+
+@pytest.mark.parametrize("submission", [[], {"first": {"attempt_1": [[1]]}}, SOLUTIONS])
+def test_a_file_that_is_no_submission_is_refused(score_command, submission):
+    code, said = score_command(submission)
+    assert code == 2
+    assert "s.json" in said
+
+
+@pytest.mark.parametrize(
+    ("grids", "expected"), [([], [0, 1]), ([0], [0, 1]), ([5], [5, 0]), ([5, 6, 7], [5, 6])], ids=str
+)
+def test_there_are_always_two_different_attempts(grids, expected):
+    attempts = best_attempts([Candidate(np.full((1, 1), colour, np.uint8), 0.1) for colour in grids])
+    assert attempts == {"attempt_1": [[expected[0]]], "attempt_2": [[expected[1]]]}

@@ -1,0 +1,127 @@
+import json
+import sys
+
+import numpy as np
+import pytest
+
+from solver import InputError, load_solutions, load_tasks
+from tests.helpers import shared_file, write_json
+
+DEMO = {"input": [[1, 2]], "output": [[2, 1]]}
+TASK = {"train": [DEMO], "test": [{"input": [[3, 4]], "output": [[4, 3]]}]}
+CHALLENGE = {"train": [DEMO], "test": [{"input": [[3, 4]]}]}
+GRIDS = [[[1, 2]], [[2, 1]], [[3, 4]]]
+
+
+def contents(source, **options):
+    return {task.id: [grid.tolist() for grid in task.grids()] for task in load_tasks(source, **options)}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [TASK, CHALLENGE | {"name": "x"}, {"a.b-c": CHALLENGE}, {"train": {"a.b-c": TASK}, "eval": {}}],
+    ids=["one task", "extra keys", "challenges", "arckit's splits"],
+)
+def test_every_file_shape_gives_the_same_task(tmp_path, content):
+    assert contents(write_json(tmp_path / "a.b-c.json", content)) == {"a.b-c": GRIDS}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_files_as_windows_saves_them(tmp_path, encoding):
+    (tmp_path / "a.JSON").write_text(json.dumps(TASK, indent=1), encoding, newline="\r\n")
+    assert contents(tmp_path) == {"a": GRIDS}
+
+
+def test_a_folder_gives_its_tasks_and_answers_whatever_else_is_in_it(tmp_path):
+    write_json(tmp_path / "deep" / "er" / "b.json", TASK)
+    write_json(tmp_path / "a_challenges.json", {"a": CHALLENGE})
+    write_json(tmp_path / "a_copy.json", {"a": CHALLENGE})
+    write_json(tmp_path / "a_solutions.json", {"a": [[[7]]]})
+    write_json(tmp_path / "submission.json", {"a": [{"attempt_1": [[0]], "attempt_2": [[0]]}]})
+    write_json(tmp_path / "notes.json", {"version": 1})
+    (tmp_path / "._b.json").write_bytes(b"\0\5")
+    assert contents(tmp_path) == {"a": GRIDS, "b": GRIDS}
+    np.testing.assert_equal(load_solutions(tmp_path), {"a": [[[7]]], "b": [[[4, 3]]]})
+
+
+def test_two_different_tasks_with_one_id_are_refused(tmp_path):
+    write_json(tmp_path / "x" / "a.json", TASK)
+    write_json(tmp_path / "y" / "a.json", TASK | {"train": [DEMO, DEMO]})
+    with pytest.raises(InputError, match=r"y.a\.json, task a: differs from .*x.a\.json"):
+        load_tasks(tmp_path)
+
+
+def test_only_and_limit(tmp_path):
+    path = write_json(tmp_path / "t.json", dict.fromkeys("cab", TASK))
+    assert list(contents(path, limit=2)) == ["c", "a"]
+    assert list(contents(path, only=["b", "a"], limit=1)) == ["a"]
+    with pytest.raises(InputError, match="has no task z"):
+        load_tasks(path, only=["a", "z"])
+
+
+def test_test_outputs_are_not_even_read(tmp_path):
+    path = write_json(tmp_path / "a.json", TASK | {"test": [{"input": [[3, 4]], "output": "no grid"}]})
+    assert contents(path) == {"a": GRIDS}
+
+
+@pytest.mark.parametrize(
+    ("grid", "message"),
+    [
+        ([[1, 2], [3]], ": row 1 has 1 cells but row 0 has 2"),
+        ([[1, 10]], ": row 0, column 1 is 10"),
+        ([[-1]], ": row 0, column 0 is -1"),
+        ([[1.5]], ": row 0, column 0 is 1.5"),
+        ([[1, True]], ": row 0, column 1 is true"),
+        ([["1"]], ': row 0, column 0 is "1"'),
+        ([[[1]]], ": row 0, column 0 is a list"),
+        ([[0] * 31], ": the grid is 1x31; the limit is 30x30"),
+        ([], ": expected a list of one or more rows, found an empty list"),
+        ([1], ", row 0: expected a list of one or more cells, found 1"),
+        (None, ": expected a list of one or more rows, found null"),
+    ],
+)
+def test_a_bad_grid_is_named_by_file_task_and_place(tmp_path, grid, message):
+    path = write_json(tmp_path / "t.json", {"good": TASK, "bad": TASK | {"train": [DEMO, DEMO | {"output": grid}]}})
+    with pytest.raises(InputError) as caught:
+        load_tasks(path)
+    assert str(caught.value).startswith(f"{path}, task bad, train[1].output{message}")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "not valid JSON at line 1"),
+        ("[" * 100_000, "nested far deeper"),
+        ('{"a": 1, "a": 2}', "'a' appears twice"),
+        ("{}", "holds no ARC data"),
+        (json.dumps([DEMO]), "holds a bare list of pairs"),
+        (json.dumps({"a": [[[1]]]}), "holds test outputs"),
+        (json.dumps({"train": [DEMO]}), 'task t: "test" is missing'),
+        (json.dumps({"a": TASK | {"train": []}}), "task a, train: expected a list of one or more pairs"),
+        (json.dumps({"a": {"train": [], "test": []}}), "task a, train: expected a list of one or more pairs"),
+        (json.dumps({"a": TASK, "b": 3}), "task b: expected an object"),
+        (json.dumps({"a": TASK | {"train": [{"input": [[1]]}]}}), r'task a, train\[0\]: "output" is missing'),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_bad_file_is_named_with_the_cause(tmp_path, text, message):
+    (tmp_path / "t.json").write_text(text)
+    with pytest.raises(InputError, match=f"t.json.*{message}"):
+        load_tasks(tmp_path / "t.json")
+
+
+@pytest.mark.parametrize(
+    ("name", "count"), [("arc1-train", 400), ("arc1-eval", 400), ("arc2-train", 1000), ("arc2-eval", 120)]
+)
+def test_built_in_sets(name, count):
+    assert len(load_tasks(name)) == len(load_solutions(name)) == count
+
+
+def test_the_built_in_evaluation_set_is_the_one_that_we_measure_on():
+    assert contents("arc1-eval") == contents(shared_file("data/tasks/arc1-evaluation_challenges.json"))
+
+
+def test_without_arckit_the_message_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "arckit", None)
+    with pytest.raises(InputError, match="pip install arckit"):
+        load_tasks("arc1-eval")

@@ -1,0 +1,33 @@
+import logging
+import signal
+
+import pytest
+import torch
+
+from solver.cli import main
+from solver.models.store import save_model
+from tests.helpers import tiny_model
+
+torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def tiny_weights(tmp_path_factory):
+    path = tmp_path_factory.mktemp("weights") / "tiny.safetensors"
+    save_model(tiny_model(), path, [])
+    return path
+
+
+@pytest.fixture
+def cli(capsys, caplog):
+    """Runs the command line in this process, and gives its exit code and all that it said."""
+    caplog.set_level(logging.INFO, "solver")
+    handler = signal.getsignal(signal.SIGTERM)
+
+    def run(*arguments):
+        caplog.clear()
+        code = main([str(argument) for argument in arguments])
+        return code, "".join([*capsys.readouterr(), caplog.text])
+
+    yield run
+    signal.signal(signal.SIGTERM, handler)

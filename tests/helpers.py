@@ -1,0 +1,96 @@
+"""Small grids, tasks and models that many tests use."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from solver import Pair, Task
+from solver.arc.pairs import PairTable
+from solver.grids.examples import Lessons
+from solver.grids.views import Views
+from solver.models.compact.model import CompactConfig, CompactModel
+
+ROOT = Path(__file__).parents[1]
+TINY = CompactConfig(blocks="fna", width=32, hidden=32, near_width=8, far_width=4, pool_width=8, task_width=32)
+
+
+def shared_file(name):
+    path = ROOT.parent / "shared" / name
+    if not path.exists():
+        pytest.skip(f"needs ../shared/{name}, which is not part of the repository")
+    return path
+
+
+def random_grid(rng, largest=12):
+    """Anything from noise to a few blobs on a background."""
+    shape = rng.integers(1, largest + 1, 2)
+    palette = rng.permutation(10)[: rng.integers(1, 6)]
+    return np.where(rng.random(shape) < rng.random(), rng.choice(palette, shape), palette[0]).astype(np.uint8)
+
+
+def random_grids(count, largest=12, seed=0):
+    rng = np.random.default_rng(seed)
+    extremes = [rng.integers(0, 3, shape, dtype=np.uint8) for shape in [(1, 1), (1, 30), (30, 1), (30, 30)]]
+    return extremes + [random_grid(rng, largest) for _ in range(count)]
+
+
+def plain_view(grid, symmetry):
+    grid = grid.T if symmetry & 4 else grid
+    return grid[:: -1 if symmetry & 1 else 1, :: -1 if symmetry & 2 else 1]
+
+
+def unchanged_views(count):
+    return Views(np.zeros(count, np.int64), np.tile(np.arange(10, dtype=np.uint8), (count, 1)), np.zeros((count, 2)))
+
+
+def make_task(task_id, rule, seed, demos=3, side=4):
+    """A task that follows `rule`, and the output of its test input."""
+    inputs = np.random.default_rng(seed).integers(0, 5, (demos + 1, side, side), dtype=np.uint8)
+    pairs = [Pair(grid, np.ascontiguousarray(rule(grid))) for grid in inputs]
+    return Task(task_id, tuple(pairs[:-1]), (pairs[-1].input,)), pairs[-1].output
+
+
+def pair_json(pair):
+    return {"input": pair.input.tolist(), "output": pair.output.tolist()}
+
+
+def task_json(task, answer=None):
+    output = {} if answer is None else {"output": answer.tolist()}
+    tests = [{"input": grid.tolist(), **output} for grid in task.test_inputs]
+    return {"train": [pair_json(pair) for pair in task.demos], "test": tests}
+
+
+def write_json(path, value):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(value))
+    return path
+
+
+def lessons_of(*groups):
+    """Each group of pairs as a task of its own."""
+    ids = [f"t{index}" for index in range(len(groups))]
+    return Lessons(PairTable.from_groups(list(zip(ids, groups, strict=True))), ids)
+
+
+def tiny_model(task_ids=("t0", "t1", "t2")):
+    """With no zero weights, so that every block has a say."""
+    torch.manual_seed(0)
+    model = CompactModel(TINY, task_ids)
+    for block in model.blocks:
+        torch.nn.init.normal_(block.project.weight, std=0.1)
+    return model
+
+
+def solver_command(*arguments):
+    return [sys.executable, "-m", "solver", *map(str, arguments)]
+
+
+def run_solver(*arguments):
+    done = subprocess.run(solver_command(*arguments), cwd=ROOT, capture_output=True, text=True)
+    assert "Traceback" not in done.stderr, done.stderr
+    return done

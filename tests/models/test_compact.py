@@ -1,0 +1,114 @@
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+
+from solver import Pair
+from solver.grids.packing import CHUNK
+from solver.grids.views import composition_table, draw_views
+from solver.learning.precision import autocast
+from solver.models.compact.batches import make_batch
+from solver.models.compact.model import CompactConfig
+from solver.models.headers import shipped_weights
+from solver.models.positions import rotary_2d
+from solver.models.store import load_model
+from tests.helpers import lessons_of, random_grid, tiny_model, unchanged_views
+
+
+@pytest.fixture(scope="module")
+def lessons():
+    rng = np.random.default_rng(0)
+    grids = [random_grid(rng) for _ in range(9)]
+    return lessons_of(
+        [Pair(grid, grid) for grid in grids[:3]],
+        [Pair(grid, np.tile(grid, (2, 2))) for grid in grids[3:6]],
+        [Pair(grid, random_grid(rng)) for grid in grids[6:]],
+    )
+
+
+@torch.no_grad()
+def logits_by_example(model, examples, rows, views, chunks=0):
+    batch = make_batch(examples, rows, views.select(rows), model.config.landmarks, chunks)
+    owner, logits = batch.owner.repeat_interleave(CHUNK), model.logits(batch)
+    return {row: logits[(owner == index) & (batch.weight > 0)] for index, row in enumerate(rows)}
+
+
+def test_logits_depend_on_neither_the_window_nor_the_rest_of_the_batch(lessons):
+    model, views = tiny_model(), draw_views(np.random.default_rng(0), 9)
+    together = logits_by_example(model, lessons.examples, np.arange(9)[::-1], views)
+    for row in range(9):
+        for chunks in (0, 40):
+            alone = logits_by_example(model, lessons.examples, np.array([row]), views, chunks)
+            assert_close(alone[row], together[row], rtol=1e-4, atol=1e-4)
+
+
+def test_logits_depend_on_neither_the_output_nor_its_size(lessons):
+    model, views, rows = tiny_model(), draw_views(np.random.default_rng(0), 9), np.arange(9)
+    pairs = lessons.examples.pairs
+    questions = lessons.questions([pairs.pair(row).input for row in rows], pairs.group)
+    with_outputs, without = (logits_by_example(model, part, rows, views) for part in (lessons.examples, questions))
+    assert_close(with_outputs, without, rtol=0, atol=0)
+
+
+def test_task_embeddings_turn_and_recolour_with_the_view(lessons):
+    """A view of a viewed task must get the embedding of the one view that equals both."""
+    rng, rows = np.random.default_rng(0), np.array([0])
+    for _ in range(20):
+        model, first, second = tiny_model(["t0"]), draw_views(rng, 1), draw_views(rng, 1)
+        both = first._replace(
+            symmetry=composition_table()[first.symmetry, second.symmetry], colours=second.colours[:, first.colours[0]]
+        )
+        first, second, both = (make_batch(lessons.examples, rows, views, 64) for views in (first, second, both))
+        expected = model.viewed_tasks(both)
+        model.task_vectors.data, model.task_roles.data = model.viewed_tasks(first)
+        assert_close(model.viewed_tasks(second), expected)
+
+
+def test_set_tasks_keeps_known_rows_only_when_asked():
+    model = tiny_model()
+    roles = model.task_roles.detach().clone()
+    model.set_tasks(["new", "t2"], keep_known=True)
+    assert_close(model.task_roles.data, torch.stack([roles.mean(0), roles[2]]))
+    model = tiny_model()
+    model.set_tasks(["t2"], keep_known=False)
+    assert_close(model.task_roles.data, roles.mean(0, keepdim=True))
+
+
+def test_every_parameter_is_in_one_group():
+    model = tiny_model()
+    assert sorted(id(p) for group in model.parameter_groups() for p in group) == sorted(map(id, model.parameters()))
+
+
+def test_sampled_batches_have_one_size_and_reach_every_pair(lessons):
+    model = tiny_model()
+    sampler, rng = model.sampler(lessons.examples, model.ttt_recipe()), np.random.default_rng(0)
+    batches = [sampler(rng) for _ in range(20)]
+    assert {len(batch.codes) for batch in batches} == {model.ttt_recipe().batch_cells}
+    assert {task for batch in batches for task in batch.task.tolist()} == {0, 1, 2}
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_the_shipped_weights_agree_with_float32_in_half_precision(lessons, dtype):
+    model = load_model(shipped_weights())
+    batch = make_batch(lessons.examples, np.arange(4), unchanged_views(4), model.config.landmarks)
+    with torch.no_grad():
+        exact = model.logits(batch).softmax(-1)
+        with autocast(model.device, dtype):
+            assert (model.logits(batch).softmax(-1) - exact).abs().sum(-1).mean() < 0.05
+
+
+def test_rotary_scores_depend_on_offsets_alone():
+    torch.manual_seed(0)
+    vectors, position = torch.randn(2, 32), torch.tensor([[1, 7], [4, 2]])
+
+    def product(places):
+        return rotary_2d(places, 32, 40.0, torch.float32)(vectors).prod(0).sum()
+
+    assert_close(product(position), product(position + torch.tensor([5, 11])))
+    assert not torch.isclose(product(position), product(position.flip(1)))
+
+
+@pytest.mark.parametrize("change", [{"blocks": "fx"}, {"width": 30}, {"heads": 0}])
+def test_a_senseless_configuration_is_refused(change):
+    with pytest.raises(ValueError, match=next(iter(change))):
+        CompactConfig(**change)
