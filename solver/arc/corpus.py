@@ -80,7 +80,7 @@ def _parse_pairs(places: Iterator[tuple[str, Any]], oversized: list[str]) -> lis
 
 def _read_packed(path: Path) -> PairTable:
     try:
-        with np.lib.npyio.NpzFile(path) as file:
+        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as file:
             ids, task, shapes, cells = (file[name] for name in ("task_ids", "task", "shapes", "cells"))
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, lzma.LZMAError, zlib.error) as error:
         raise InputError(f"{path}: not a readable file of packed pairs: {error}") from None

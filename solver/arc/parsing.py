@@ -69,6 +69,17 @@ def parse_task(task_id: str, value: Any, where: str) -> Task:
     )
 
 
+def checked_task(task: Task) -> Task:
+    """A task that a program built, held to the rules of a file: the kernels trust their grids."""
+    value = {
+        "train": [
+            {key: np.asarray(grid).tolist() for key, grid in Pair(*demo)._asdict().items()} for demo in task.demos
+        ],
+        "test": [{"input": np.asarray(grid).tolist()} for grid in task.test_inputs],
+    }
+    return parse_task(task.id, value, f"task {task.id}")
+
+
 def parse_tests(task: Any, key: str, where: str) -> list[Grid]:
     """The "input" or the "output" of each of a task's tests."""
     tests = parse_list(field(task, "test", where), f"{where}, test", "test inputs")

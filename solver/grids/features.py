@@ -46,7 +46,7 @@ def describe_rows(grid: Grid, back: int, rows: int, hint: int, place: float) -> 
         codes[row, 2] = row % 3
         codes[row, 3] = min(within, 5)
         codes[row, 4] = min(height - 1 - within, 5)
-        codes[row, 5] = place_in_span(within, np.int64(0), height - 1)
+        codes[row, 5] = place_in_span(within, 0, height - 1)
         codes[row, 6] = min(row // height, 3)
         codes[row, 7] = 3 if hint == UNKNOWN else _against_end(row, hint)
         codes[row, 8] = (stretched(row - 1, height, hint) == source) + 2 * (stretched(row + 1, height, hint) == source)

@@ -124,7 +124,7 @@ def find_links(
         down, right = COMPASS[way, 0], COMPASS[way, 1]
         _cast_rays(frame, back, down, right, links[:, RAYS + way])
         if way % 2 == 0:
-            _cast_rays(frame, np.int64(OUTSIDE), down * row_period, right * col_period, links[:, REPEATS + way // 2])
+            _cast_rays(frame, OUTSIDE, down * row_period, right * col_period, links[:, REPEATS + way // 2])
     for row in range(frame.shape[0]):
         for col in range(stride):
             cell = row * stride + col

@@ -23,8 +23,8 @@ SIZE, TOP, BOTTOM, LEFT, RIGHT = range(5)
 def background(grid: Grid) -> int:
     """The commonest colour, or black if black is at least half as common."""
     counts = np.zeros(COLOURS, np.int64)
-    for colour in grid.flat:
-        counts[colour] += 1
+    for cell in grid.flat:
+        counts[cell] += 1
     commonest = 0
     for colour in range(COLOURS):
         if counts[colour] > counts[commonest]:

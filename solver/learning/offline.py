@@ -64,7 +64,7 @@ class OfflineRun:
         source = plan.checkpoint if resuming else plan.start_from
         model = load_model(source) if source else new_model(plan.seed)
         self.history = read_header(source).training if source else []
-        so_far = self.history.pop() if resuming else {"steps": 0, "samples": 0, "seconds": 0.0}
+        so_far: dict[str, Any] = self.history.pop() if resuming else {"steps": 0, "samples": 0, "seconds": 0.0}
         self.samples, self.seconds = so_far["samples"], so_far["seconds"]
 
         training, self.validation = split_validation(pairs)
@@ -134,7 +134,7 @@ class OfflineRun:
         rows = np.arange(len(self.validation))
         if not len(rows):
             return "n/a"
-        pairs = [self.validation.pair(row) for row in rows]
+        pairs = [self.validation.pair(row) for row in rows.tolist()]
         questions = self.lessons.questions([pair.input for pair in pairs], self.validation.group.tolist())
         views = draw_views(np.random.default_rng(0), len(rows))
         answers = predict(self.learner.model, self.learner.dtype, questions, rows, views)

@@ -81,7 +81,7 @@ class Pool:
 
     def _hire(self, device: str) -> None:
         born = time.monotonic()
-        child = start_child(_serve, device, *self._settings)
+        child = start_child("solver.running.worker:serve", device, *self._settings)
         self._workers[child.pipe] = _Worker(child, device, born)
 
     def _dismiss(self, worker: _Worker) -> None:
@@ -91,9 +91,3 @@ class Pool:
 
     def _elapsed(self) -> float:
         return time.monotonic() - self._launched
-
-
-def _serve(pipe: Connection, device: str, threads: int, weights: Sequence[Path], seed: int) -> None:
-    from solver.running.worker import serve  # torch and numba load in the worker alone
-
-    serve(pipe, device, threads, weights, seed)

@@ -3,11 +3,11 @@
 import ctypes
 import multiprocessing
 import os
+import pkgutil
 import platform
 import signal
 import sys
 import threading
-from collections.abc import Callable
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from types import ModuleType
@@ -27,8 +27,11 @@ class Child(NamedTuple):
         self.pipe.close()
 
 
-def start_child(target: Callable[..., None], *args: Any) -> Child:
-    """Run `target(pipe, *args)` in a new process, which ends when this one does."""
+def start_child(target: str, *args: Any) -> Child:
+    """Call `target` ("module:function") with a pipe and `args` in a new process, which ends when this one does.
+
+    The module is imported there, so this process need not load torch.
+    """
     ours, theirs = CONTEXT.Pipe()
     process = CONTEXT.Process(target=_child_main, args=(target, theirs, args), daemon=True)
     # With the caller's script out of sight, the child does not run it again, so it needs no `__main__` guard.
@@ -41,11 +44,11 @@ def start_child(target: Callable[..., None], *args: Any) -> Child:
     return Child(process, ours)
 
 
-def _child_main(target: Callable[..., None], pipe: Connection, args: tuple[Any, ...]) -> None:
+def _child_main(target: str, pipe: Connection, args: tuple[Any, ...]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     keep_freed_memory()
-    target(pipe, *args)
+    pkgutil.resolve_name(target)(pipe, *args)
 
 
 def _exit_with_parent() -> None:

@@ -12,6 +12,7 @@ from tqdm import tqdm
 
 from solver.arc.errors import InputError
 from solver.arc.files import prepare_output
+from solver.arc.parsing import checked_task
 from solver.arc.submission import write_submission
 from solver.arc.tasks import Task
 from solver.models.headers import read_header, shipped_weights
@@ -48,6 +49,7 @@ def solve(
     launched = time.monotonic() if launched is None else launched
     budget = parse_duration(budget) if isinstance(budget, str) else budget
     effort = Effort(budget=budget, seconds_per_task=seconds_per_task, steps=steps)
+    tasks = [checked_task(task) for task in tasks]
     if not tasks:
         raise InputError("there is no task to solve")
     if repeated := [task_id for task_id, count in Counter(task.id for task in tasks).items() if count > 1]:

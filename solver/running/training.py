@@ -2,20 +2,12 @@
 
 import hashlib
 import logging
-import os
-import signal
-import sys
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
-from logging.handlers import QueueHandler
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import wait
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
-
-import torch
-import torch.distributed as dist
 
 from solver.arc.corpus import load_corpus, packed_files
 from solver.arc.errors import InputError, SolverError
@@ -23,7 +15,7 @@ from solver.arc.files import prepare_output
 from solver.arc.pairs import PairTable
 from solver.arc.sources import Source, source_files
 from solver.learning.exclusions import leave_out_measured
-from solver.learning.offline import OfflineRun, TrainingPlan
+from solver.learning.offline import TrainingPlan
 from solver.models.headers import read_header
 from solver.running.devices import allotted_cores, worker_devices
 from solver.running.processes import Child, start_child
@@ -49,6 +41,8 @@ def train(
     names = worker_devices(devices, workers)
     if names[0] == "cpu" and workers is None:
         names = names[:MAX_CPU_PROCESSES]
+    if names[0] != "cpu" and len(set(names)) < len(names):
+        raise InputError("offline training takes at most one worker per GPU")
     if start_from:
         read_header(start_from)
     inputs = [file for source in data for file in (*source_files(source), *packed_files(source))]
@@ -117,7 +111,9 @@ def _run_ranks(plan: TrainingPlan, pairs: PairTable, devices: list[str]) -> None
     threads = max(1, allotted_cores() // len(devices))
     with tempfile.TemporaryDirectory() as folder:
         rendezvous = Path(folder, "rendezvous").as_uri()
-        children = [start_child(_rank_main, rank, devices, threads, rendezvous) for rank in range(len(devices))]
+        children = [
+            start_child("solver.running.rank:serve", rank, devices, threads, rendezvous) for rank in range(len(devices))
+        ]
         try:
             for child in children:
                 child.pipe.send((plan, pairs))
@@ -151,28 +147,3 @@ def _relay(children: list[Child]) -> None:
                 if isinstance(message, SolverError):
                     raise message
                 log.handle(message)
-
-
-def _rank_main(pipe: Connection, rank: int, devices: list[str], threads: int, rendezvous: str) -> None:
-
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # schedulers signal every process; the parent then asks for a save
-    logger = logging.getLogger("solver")
-    logger.setLevel(logging.INFO)
-    logger.addHandler(QueueHandler(SimpleNamespace(put_nowait=pipe.send)))
-    plan, pairs = pipe.recv()
-    device = torch.device(devices[rank])
-    on_gpu = device.type == "cuda"
-    torch.set_num_threads(1 if on_gpu else threads)
-    if on_gpu:
-        torch.cuda.set_device(device)
-    if len(devices) > 1:
-        if sys.platform == "linux":
-            os.environ.setdefault("GLOO_SOCKET_IFNAME", "lo")  # all ranks are local: listen on no other interface
-        backend = "cpu:gloo,cuda:nccl" if on_gpu else "gloo"
-        dist.init_process_group(backend, init_method=rendezvous, rank=rank, world_size=len(devices))
-    try:
-        OfflineRun(plan, pairs, device).train(pipe.poll, feeder_threads=max(1, threads - 1) if on_gpu else 0)
-    except SolverError as error:
-        pipe.send(error)
-    if dist.is_initialized():
-        dist.destroy_process_group()

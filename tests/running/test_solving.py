@@ -1,5 +1,6 @@
 import json
 import multiprocessing
+import os
 import signal
 import subprocess
 import sys
@@ -59,16 +60,24 @@ def test_the_api_works_in_a_script_with_no_main_guard_and_keeps_torch_out_of_it(
         "run = solver.solve(solver.load_tasks(sys.argv[1]), seconds_per_task=0.2, weights=sys.argv[2], devices='cpu')\n"
         "print(run.answered, 'torch' in sys.modules, 'numba' in sys.modules, 'arckit' in sys.modules)\n"
     )
-    command = [sys.executable, "-c", "import runpy, sys; runpy.run_path(sys.argv.pop(1), run_name='__main__')"]
-    done = subprocess.run([*command, script, challenges, tiny_weights], cwd=ROOT, capture_output=True, text=True)
+    command, environment = [sys.executable, script, challenges, tiny_weights], os.environ | {"PYTHONPATH": str(ROOT)}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.stdout == "3 False False False\n", done.stderr
 
 
 def test_a_failing_task_costs_the_others_nothing(tiny_weights):
-    run = solver.solve([solver.Task("no demos", (), TASKS[0].test_inputs), TASKS[0]], steps=1, weights=tiny_weights)
+    tasks = [solver.Task("no demos", (), TASKS[0].test_inputs), TASKS[0]]
+    results = Pool([tiny_weights], 1, 0, Effort(steps=1), time.monotonic()).solve(tasks, ["cpu"])
+    run = solver.Run({task.id: result for task, result in results})
     assert [result.status for result in run.results.values()] == [solver.Status.FAILED, solver.Status.TRAINED]
     assert run.submission["no demos"] == [{"attempt_1": [[0]], "attempt_2": [[1]]}]
     assert "Task no demos failed" in run.summary()
+
+
+def test_a_task_built_by_a_program_is_checked_like_a_file():
+    task = solver.Task("mine", (solver.Pair(np.eye(2, dtype=int), [[1]]),), (np.array([[256]]),))
+    with pytest.raises(solver.InputError, match=r"task mine, test\[0\].input: row 0, column 0 is 256"):
+        solver.solve([task])
 
 
 def test_a_killed_worker_is_replaced(tiny_weights):

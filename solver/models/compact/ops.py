@@ -66,16 +66,16 @@ class _Modulate(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, film: Tensor, owner: Tensor) -> Tensor:
         out, inverse = torch.empty_like(x), np.empty(len(x), np.float32)
-        ctx.arrays = _array(x), _array(film), _array(owner), inverse
-        kernels.modulate(*ctx.arrays[:3], _array(out), inverse)
+        kernels.modulate(_array(x), _array(film), _array(owner), _array(out), inverse)
+        ctx.save_for_backward(x, film, owner, torch.from_numpy(inverse))
         return out
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         grad = grads[0].contiguous()
-        grad_x, grad_film = torch.empty_like(grad), np.zeros_like(ctx.arrays[1])
-        kernels.modulate_backward(_array(grad), *ctx.arrays, _array(grad_x), grad_film)
-        del ctx.arrays
+        x, film, owner, inverse = map(_array, ctx.saved_tensors)
+        grad_x, grad_film = torch.empty_like(grad), np.zeros_like(film)
+        kernels.modulate_backward(_array(grad), x, film, owner, inverse, _array(grad_x), grad_film)
         return grad_x, torch.from_numpy(grad_film), None
 
 
