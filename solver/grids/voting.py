@@ -22,18 +22,19 @@ def _tally(cells: np.ndarray, shapes: np.ndarray, weights: np.ndarray) -> np.nda
     """Each grid's total weight at its first occurrence, and -1 at its repeats."""
     totals = np.full(len(weights), -1.0)
     starts = np.zeros(len(weights) + 1, np.int64)
+    hashes = np.zeros(len(weights), np.int64)
     for index in range(len(weights)):
-        size = shapes[index, 0] * shapes[index, 1]
-        starts[index + 1] = starts[index] + size
-        totals[index] = weights[index]
-        for earlier in range(index):
-            if totals[earlier] < 0 or shapes[earlier, 0] != shapes[index, 0] or shapes[earlier, 1] != shapes[index, 1]:
-                continue
-            same = 0
-            while same < size and cells[starts[earlier] + same] == cells[starts[index] + same]:
-                same += 1
-            if same == size:
-                totals[earlier] += weights[index]
-                totals[index] = -1.0
-                break
+        starts[index + 1] = starts[index] + shapes[index, 0] * shapes[index, 1]
+        grid = cells[starts[index] : starts[index + 1]]
+        for colour in grid:
+            hashes[index] = hashes[index] * 31 + colour
+        first = 0
+        while not (
+            hashes[first] == hashes[index]
+            and shapes[first, 0] == shapes[index, 0]
+            and shapes[first, 1] == shapes[index, 1]
+            and (cells[starts[first] : starts[first + 1]] == grid).all()
+        ):
+            first += 1
+        totals[first] = max(totals[first], 0.0) + weights[index]
     return totals

@@ -69,7 +69,7 @@ class Learner:
             for group in self._groups():
                 group["lr"] = group["peak_lr"] * rate_factor(progress, self.recipe)
             with autocast(self.model.device, self.dtype):
-                loss = self._loss(batch)
+                loss = self._loss(batch, self.recipe.dropout)
             self._scaler.scale(loss).backward()
             for optimiser in self.optimisers:
                 self._scaler.step(optimiser)
@@ -81,7 +81,7 @@ class Learner:
     def warm_up(self, sampler: Sampler) -> None:
         """Compile kernels and load libraries before a clock starts. The weights stay as they are."""
         with autocast(self.model.device, self.dtype):
-            loss = self._loss(sampler(np.random.default_rng(0)).to(self.model.device))
+            loss = self._loss(sampler(np.random.default_rng(0)).to(self.model.device), self.recipe.dropout)
         loss.backward()
         self.model.zero_grad()
 

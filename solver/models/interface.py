@@ -24,6 +24,7 @@ class Recipe:
     task_rate: float  # Adam, for the task tables
     momentum: float = 0.95  # Muon's
     weight_decay: float = 0.0
+    dropout: float = 0.0
     warmup: float = 0.01
     decay: float = 0.3
 
@@ -62,7 +63,7 @@ class Sampler(ABC):
 
 
 class Model(nn.Module, ABC):
-    """A network with a table of task embeddings. Calling it on a batch gives the loss."""
+    """A network with a table of task embeddings. Calling it on a batch and a dropout rate gives the loss."""
 
     family: ClassVar[str]
     config_type: ClassVar[type]

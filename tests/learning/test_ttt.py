@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from solver import Pair, Task, load_solutions, load_tasks
+from solver.learning import ttt
 from solver.learning.ttt import solve_task
 from solver.models.headers import shipped_weights
 from solver.models.store import load_model
@@ -36,6 +37,19 @@ def test_several_models_each_train_and_pool_their_votes():
     assert solve_task([model, model], task, 0, None, 2).steps == 4
     one, two = ({str(grid) for grid, _ in votes(models, task)[0]} for models in ([model], [model, model]))
     assert one < two
+
+
+def test_much_effort_is_spent_on_fresh_runs_and_every_step_is_taken(monkeypatch):
+    monkeypatch.setattr(ttt, "LONGEST_RUN", 3)
+    lengths, run = [], ttt.Learner.run
+
+    def counted(learner, batches, pace):
+        yield from run(learner, batches, pace)
+        lengths.append(learner.steps)
+
+    monkeypatch.setattr(ttt.Learner, "run", counted)
+    assert solve_task([tiny_model()], make_task("a", np.flipud, 0)[0], 0, None, 7).steps == 7
+    assert sorted(lengths) == [2, 2, 3]
 
 
 @pytest.mark.parametrize("shapes", [[(1, 1), (1, 1)], [(1, 30), (30, 1)], [(1, 1), (30, 30)], [(30, 30), (1, 1)]])

@@ -58,5 +58,5 @@ def test_the_whole_model_is_the_same_without_kernels(batch, monkeypatch):
 def test_a_step_off_the_cpu_reads_no_value_back_and_mixes_no_devices(batch):
     """The meta device has shapes but no values, so either mistake raises."""
     model = tiny_model().to("meta")
-    model(batch.to(torch.device("meta"))).backward()
+    model(batch.to(torch.device("meta")), 0.1).backward()
     assert all(parameter.grad.is_meta for parameter in model.parameters())

@@ -27,6 +27,7 @@ class Scene:
 
     batch: CellBatch
     dtype: torch.dtype
+    dropout: float
 
     def __post_init__(self) -> None:
         batch = self.batch
@@ -35,6 +36,13 @@ class Scene:
         self.landmark_bias = self.per_chunk(torch.where(batch.is_landmark, 0, -torch.inf).to(self.dtype))[:, None]
         own_colour = batch.sources[:, -1:]
         self.colours = (own_colour == torch.arange(COLOURS, device=own_colour.device)).to(self.dtype)  # (N, 10)
+
+    def drop(self, cells: Tensor) -> Tensor:
+        """Dropout on (N, D), with one mask for a whole chunk: a cell cannot make up the loss from its neighbours."""
+        if not self.dropout:
+            return cells
+        mask = F.dropout(cells.new_ones(len(self.batch.owner), 1, cells.shape[1]), self.dropout)
+        return (chunked(cells) * mask).flatten(0, 1)
 
     def per_chunk(self, values: Tensor) -> Tensor:
         """(B, ...) -> (C, ...)"""
@@ -83,7 +91,7 @@ class LinkBlock(nn.Module):
         own = modulate(x, film, batch.owner)
         links = batch.far if self.far else batch.near
         seen = gather(own, self.message(own), links, batch.pools[:, : self.pools], self.pool_width)
-        return torch.addmm(x, self.expand(seen).relu_(), self.project.weight.T)
+        return torch.addmm(x, scene.drop(self.expand(seen).relu_()), self.project.weight.T)
 
 
 class AttentionBlock(nn.Module):

@@ -78,11 +78,13 @@ class CompactModel(Model):
         roles = self.task_roles.index_select(0, batch.task).take_along_dim(batch.originals[..., None], dim=1)
         return torch.cat([fixed, turned.flatten(1)], dim=1), roles
 
-    def logits(self, batch: CellBatch) -> Tensor:
+    def logits(self, batch: CellBatch, dropout: float = 0.0) -> Tensor:
         """(N, 11): each cell's colour, or OUTSIDE. N cells, B examples, L layers, D width."""
         vectors, roles = self.viewed_tasks(batch)
+        if dropout:
+            roles = roles * (torch.rand_like(roles[..., :1]) >= dropout)
         films = self.film(vectors)
-        scene = Scene(batch, films.dtype)
+        scene = Scene(batch, films.dtype, dropout)
         films = films.unflatten(1, (-1, 2, self.config.width)).transpose(0, 1).contiguous().float()  # (L, B, 2, D)
         *block_films, head_film = films.unbind()
 
@@ -90,14 +92,15 @@ class CompactModel(Model):
         row_starts = torch.arange(0, features.numel(), features.shape[1], device=features.device)[:, None]
         # Not `scatter_`, which on the CPU copies a 16-bit tensor to float32 and back.
         features.view(-1).index_fill_(0, (row_starts + self.field_starts).add_(batch.codes).flatten(), 1)
-        x = self.embed(features)  # (N, D)
+        x = self.embed(scene.drop(features))  # (N, D)
         x = x + torch.bmm(chunked(scene.colours), scene.per_chunk(self.embed_role(roles))).flatten(0, 1)
         for block, film in zip(self.blocks, block_films, strict=True):
             x = block(x, film, scene)
         return self.head(x, head_film, roles, scene)
 
-    def forward(self, batch: CellBatch) -> Tensor:
-        return (F.cross_entropy(self.logits(batch), batch.target.long(), reduction="none") * batch.weight).sum()
+    def forward(self, batch: CellBatch, dropout: float = 0.0) -> Tensor:
+        losses = F.cross_entropy(self.logits(batch, dropout), batch.target.long(), reduction="none")
+        return (losses * batch.weight).sum()
 
     def parameter_groups(self) -> ParameterGroups:
         shared = (self.embed, self.embed_role, self.film, self.head)
@@ -109,8 +112,17 @@ class CompactModel(Model):
         return Recipe(batch_cells=cells, matrix_rate=0.008, other_rate=1.5e-3, task_rate=0.02, weight_decay=0.02)
 
     def ttt_recipe(self) -> Recipe:
-        cells = 1536 if self.device.type == "cpu" else 8192
-        return Recipe(batch_cells=cells, matrix_rate=0.006, other_rate=1e-3, task_rate=0.05, warmup=0.05, decay=0.6)
+        return Recipe(
+            batch_cells=1024 if self.device.type == "cpu" else 8192,
+            matrix_rate=0.018,
+            other_rate=2e-3,
+            task_rate=0.02,
+            momentum=0.85,
+            weight_decay=0.05,
+            dropout=0.15,
+            warmup=0.05,
+            decay=0.6,
+        )
 
     def sampler(self, examples: Examples, recipe: Recipe) -> CellSampler:
         return CellSampler(examples, recipe.batch_cells, self.config.landmarks)
