@@ -13,10 +13,16 @@ from solver import Pair, Task
 from solver.arc.pairs import PairTable
 from solver.grids.examples import Lessons
 from solver.grids.views import Views
-from solver.models.compact.model import CompactConfig, CompactModel
+from solver.learning.student import Student
+from solver.models.compact.config import CompactConfig
+from solver.models.paper.config import UNetConfig, ViTConfig
+from solver.models.settings import ttt_methods
 
 ROOT = Path(__file__).parents[1]
 TINY = CompactConfig(blocks="fna", width=32, hidden=32, near_width=8, far_width=4, pool_width=8, task_width=32)
+TINY_VIT = ViTConfig(width=32, depth=2, heads=2, hidden=32, canvas=16)
+TINY_UNET = UNetConfig(width=16, depth=1, heads=2, groups=2, middle=True, canvas=16)
+each_family = pytest.mark.parametrize("config", [TINY, TINY_VIT, TINY_UNET], ids=lambda config: config.family)
 
 
 def shared_file(name):
@@ -37,11 +43,6 @@ def random_grids(count, largest=12, seed=0):
     rng = np.random.default_rng(seed)
     extremes = [rng.integers(0, 3, shape, dtype=np.uint8) for shape in [(1, 1), (1, 30), (30, 1), (30, 30)]]
     return extremes + [random_grid(rng, largest) for _ in range(count)]
-
-
-def plain_view(grid, symmetry):
-    grid = grid.T if symmetry & 4 else grid
-    return grid[:: -1 if symmetry & 1 else 1, :: -1 if symmetry & 2 else 1]
 
 
 def unchanged_views(count):
@@ -77,13 +78,18 @@ def lessons_of(*groups):
     return Lessons(PairTable.from_groups(list(zip(ids, groups, strict=True))), ids)
 
 
-def tiny_model(task_ids=("t0", "t1", "t2")):
+def tiny_model(task_ids=("t0", "t1", "t2"), config=TINY):
     """With no zero weights, so that every block has a say."""
     torch.manual_seed(0)
-    model = CompactModel(TINY, task_ids)
-    for block in model.blocks:
+    model = config.build(task_ids)
+    for block in model.blocks if config is TINY else []:
         torch.nn.init.normal_(block.project.weight, std=0.1)
     return model
+
+
+def student_of(model, dtype=torch.float32, **settings):
+    [method] = ttt_methods([model.config], settings, on_gpu=False)
+    return Student(model, method, dtype)
 
 
 def solver_command(*arguments):

@@ -15,7 +15,7 @@ LAYERS = ["arc", "grids", "models", "learning", "running"]
 GUARD = """
 import sys
 
-sys.modules["arckit"] = None
+sys.modules["arckit"] = sys.modules["huggingface_hub"] = None
 
 def refuse_network(event, arguments):
     if event in ("socket.connect", "socket.bind", "socket.getaddrinfo"):
@@ -35,11 +35,12 @@ def imports_of(path):
 
 def test_imports_point_down_and_need_only_what_kaggle_has():
     allowed = {"solver", "numpy", "tqdm", "safetensors", "numba", "torch", *sys.stdlib_module_names}
+    optional = {"importing.py": {"huggingface_hub"}}  # and only when asked for, as the wheel's test shows
     too_heavy = {"arc": {"numba", "torch"}, "grids": {"torch"}}
     for index, layer in enumerate(LAYERS):
         for path in (ROOT / "solver" / layer).rglob("*.py"):
             for top, *rest in imports_of(path):
-                assert top in allowed - too_heavy.get(layer, set()), path
+                assert top in allowed - too_heavy.get(layer, set()) | optional.get(path.name, set()), path
                 assert top != "solver" or rest[0] in LAYERS[: index + 1], path
 
 

@@ -1,5 +1,6 @@
 """Reading and writing whole files, with errors that name the file."""
 
+import hashlib
 import json
 import os
 from collections.abc import Iterable
@@ -30,6 +31,11 @@ def _unique_keys(items: list[tuple[str, Any]]) -> dict[str, Any]:
             raise ValueError(f"the key {key!r} appears twice in one object")
         mapping[key] = value
     return mapping
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_atomically(path: Path, content: bytes) -> None:

@@ -60,6 +60,15 @@ class PairTable:
         source = self._grid(start, *self.shapes[row, :2])
         return Pair(source, self._grid(start + source.size, *self.shapes[row, 2:]))
 
+    def first(self, tasks: int | None, pairs: int | None) -> Self:
+        """The first so many tasks by id, and of each of their groups the first so many pairs. None means all."""
+        wanted = set(self.task_ids()[:tasks])
+        kept = np.array([task_id in wanted for task_id in self.group_ids], bool)[self.group]
+        if pairs is not None:
+            order = np.argsort(self.group, kind="stable")
+            kept[order[pairs:]] &= self.group[order[pairs:]] != self.group[order[:-pairs]]
+        return self.select(kept)
+
     def task_ids(self) -> list[str]:
         """The ids of the tasks that have a pair here, sorted."""
         return sorted({self.group_ids[group] for group in np.unique(self.group)})

@@ -9,6 +9,14 @@ from solver.grids.jit import kernel
 
 SYMMETRIES = 8
 FLIP_ROWS, FLIP_COLUMNS, TRANSPOSE = 1, 2, 4  # the bits of a symmetry; the transposition is applied first
+# The three rotations and the two flips.
+VARIANT_SYMMETRIES = (
+    TRANSPOSE | FLIP_ROWS,
+    FLIP_ROWS | FLIP_COLUMNS,
+    TRANSPOSE | FLIP_COLUMNS,
+    FLIP_ROWS,
+    FLIP_COLUMNS,
+)
 
 
 class Views(NamedTuple):
@@ -18,6 +26,14 @@ class Views(NamedTuple):
 
     def select(self, rows: np.ndarray | slice) -> "Views":
         return Views(self.symmetry[rows], self.colours[rows], self.place[rows])
+
+
+def draw_variants(rng: np.random.Generator, count: int) -> Views:
+    """VARC's auxiliary tasks: the task itself, then five symmetries in turn, recoloured from the second turn on."""
+    colours = np.tile(np.arange(COLOURS, dtype=np.uint8), (count, 1))
+    recoloured = colours[1 + len(VARIANT_SYMMETRIES) :]
+    recoloured[:] = draw_views(rng, len(recoloured)).colours
+    return Views(np.append(0, np.resize(VARIANT_SYMMETRIES, count - 1)), colours, np.zeros((count, 2)))
 
 
 def draw_views(rng: np.random.Generator, count: int) -> Views:

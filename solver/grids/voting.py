@@ -11,10 +11,13 @@ from solver.grids.jit import kernel
 
 def vote(grids: Sequence[Grid], weights: Sequence[float]) -> list[Candidate]:
     """The different grids, by falling total weight. A tie goes to the grid seen first."""
+    if not grids:
+        return []
     shapes = np.array([grid.shape for grid in grids])
     totals = _tally(np.concatenate([grid.ravel() for grid in grids]), shapes, np.array(weights, np.float64))
     order = np.argsort(-totals, kind="stable")
-    return [Candidate(grids[index], totals[index] / sum(weights)) for index in order[: (totals >= 0).sum()]]
+    whole = sum(weights)
+    return [Candidate(grids[index], totals[index] / whole) for index in order[: (totals >= 0).sum()]]
 
 
 @kernel

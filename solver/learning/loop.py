@@ -4,13 +4,12 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
-from solver.learning.muon import Muon
-from solver.learning.precision import autocast
-from solver.models.interface import Batch, Model, Recipe, Sampler
+from solver.learning.backward import Backward
+from solver.models.interface import Draw, Model, Sampler
+from solver.models.settings import Recipe
 
 Pace: TypeAlias = Callable[[int], float]  # steps taken -> progress; the loop ends at 1
 
@@ -30,12 +29,6 @@ def by_clock(deadline: float, done: float = 0.0) -> Pace:
     return pace
 
 
-def rate_factor(progress: float, recipe: Recipe) -> float:
-    rising = progress / recipe.warmup if recipe.warmup else 1.0
-    falling = (1 - progress) / recipe.decay if recipe.decay else 1.0
-    return min(rising, 1.0, falling)
-
-
 class Step(NamedTuple):
     progress: float
     loss: Tensor  # still on the device: reading it waits for the step
@@ -45,45 +38,46 @@ class Step(NamedTuple):
 class Learner:
     """A model and the state of its optimisers."""
 
-    def __init__(self, model: Model, recipe: Recipe, dtype: torch.dtype, wrapped: nn.Module | None = None) -> None:
-        """`wrapped` computes the loss in the model's place, as DistributedDataParallel does."""
-        self.model, self.recipe, self.dtype = model, recipe, dtype
+    def __init__(self, model: Model, recipe: Recipe, backward: Backward) -> None:
+        self.model, self.recipe, self.backward = model, recipe, backward
         self.steps = 0
-        self._loss = model if wrapped is None else wrapped
-        matrices, others, tasks = model.parameter_groups()
-        adam_groups = [{"params": others, "lr": recipe.other_rate}, {"params": tasks, "lr": recipe.task_rate}]
-        self.optimisers: list[torch.optim.Optimizer] = [
-            Muon(matrices, recipe.matrix_rate, recipe.momentum, recipe.weight_decay, dtype),
-            torch.optim.AdamW(adam_groups, betas=(0.9, 0.99), weight_decay=recipe.weight_decay, fused=True),
-        ]
+        self.optimisers = model.optimisers(recipe, backward.dtype)
         for group in self._groups():
             group["peak_lr"] = group["lr"]
-        self._scaler = torch.amp.GradScaler(model.device.type, init_scale=1024, enabled=dtype == torch.float16)
+        self._parameters = [parameter for group in self._groups() for parameter in group["params"]]
+        self._scaler = torch.amp.GradScaler(model.device.type, 1024, enabled=backward.dtype == torch.float16)
 
-    def run(self, batches: Iterable[Batch], pace: Pace) -> Iterator[Step]:
-        """Take steps until progress reaches 1, yielding after each. `batches` are on the model's device."""
-        for batch in batches:
-            progress = pace(self.steps)
-            if progress >= 1:
-                return
-            for group in self._groups():
-                group["lr"] = group["peak_lr"] * rate_factor(progress, self.recipe)
-            with autocast(self.model.device, self.dtype):
-                loss = self._loss(batch, self.recipe.dropout)
-            self._scaler.scale(loss).backward()
-            for optimiser in self.optimisers:
-                self._scaler.step(optimiser)
-                optimiser.zero_grad()
-            self._scaler.update()
+    def run(self, draws: Iterable[Draw], pace: Pace) -> Iterator[Step]:
+        """Take steps until progress reaches 1, yielding after each. `draws` are on the model's device.
+
+        A step of many passes may take long, so it is given up if the end comes in the middle of it.
+        """
+        for passes, examples in draws:
+            self.backward.clear()
+            weight = self._scaler.scale(torch.full((), 1 / len(passes), device=self.backward.device))
+            losses = []
+            for index, batch in enumerate(passes):
+                if (progress := pace(self.steps)) >= 1:
+                    return
+                losses.append(self.backward(batch, weight, last=index == len(passes) - 1))
+            self._update(self.recipe.rate_factor(progress))
             self.steps += 1
-            yield Step(progress, loss.detach(), len(batch))
+            yield Step(progress, torch.stack(losses).mean(), examples)
+
+    def _update(self, rate_factor: float) -> None:
+        for group in self._groups():
+            group["lr"] = group["peak_lr"] * rate_factor
+        for optimiser in self.optimisers:
+            self._scaler.unscale_(optimiser)
+        if self.recipe.clip_norm:
+            torch.nn.utils.clip_grad_norm_(self._parameters, self.recipe.clip_norm)
+        for optimiser in self.optimisers:
+            self._scaler.step(optimiser)
+        self._scaler.update()
 
     def warm_up(self, sampler: Sampler) -> None:
         """Compile kernels and load libraries before a clock starts. The weights stay as they are."""
-        with autocast(self.model.device, self.dtype):
-            loss = self._loss(sampler(np.random.default_rng(0)).to(self.model.device), self.recipe.dropout)
-        loss.backward()
-        self.model.zero_grad()
+        self.backward(sampler(0).passes[0].to(self.model.device), torch.zeros((), device=self.model.device))
 
     def _groups(self) -> list[dict[str, Any]]:
         return [group for optimiser in self.optimisers for group in optimiser.param_groups]

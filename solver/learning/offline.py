@@ -4,97 +4,114 @@ import logging
 import time
 from collections.abc import Callable
 from contextlib import closing
-from dataclasses import asdict, dataclass, replace
-from pathlib import Path
-from typing import Any
+from dataclasses import asdict, replace
+from typing import TypeVar
 
 import numpy as np
 import torch
 import torch.distributed as dist
 from torch.nn.parallel import DistributedDataParallel
 
-from solver.arc.errors import SolverError
+from solver.arc.errors import InputError, SolverError
 from solver.arc.pairs import PairTable
 from solver.grids.examples import Lessons
-from solver.grids.views import draw_views
+from solver.learning.backward import fastest_backward
 from solver.learning.feeding import feed
 from solver.learning.loop import Learner, Pace, Step, by_clock, by_steps
+from solver.learning.plan import TrainingPlan
 from solver.learning.precision import fast_dtype
 from solver.learning.prediction import predict
-from solver.models.headers import read_header
-from solver.models.store import load_model, load_optimiser_state, new_model, save_model
+from solver.learning.resuming import Start, find_start
+from solver.models.interface import Stream
+from solver.models.store import save_model
 
 log = logging.getLogger(__name__)
 
+Value = TypeVar("Value")
+
 REPORT_SECONDS = 120.0  # between log lines and saves
 VALIDATION_SHARE, VALIDATION_PAIRS = 0.05, 512
-
-
-@dataclass(frozen=True, kw_only=True)
-class TrainingPlan:
-    out: Path
-    start_from: Path | None  # weights to continue from; None for random ones
-    seconds: float | None  # in all, earlier stretches of this run included
-    steps: int | None  # likewise; exactly one of the two is set
-    seed: int
-    recipe_changes: dict[str, Any]
-    identity: dict[str, Any]  # the data and the start, as recorded in the weights; a resumed run must have the same
-
-    @property
-    def checkpoint(self) -> Path:
-        return self.out.with_name(self.out.name + ".checkpoint")
+VALIDATION_SECONDS, VALIDATION_ROUND = 6.0, 8  # a slow model is validated on fewer pairs, so many at a time
 
 
 def split_validation(pairs: PairTable) -> tuple[PairTable, PairTable]:
     """Training and validation pairs. Every group keeps its first two, and the split depends on the data alone."""
     spare = 2 + np.flatnonzero(pairs.group[2:] == pairs.group[:-2])
     count = min(len(spare), VALIDATION_PAIRS, int(np.ceil(VALIDATION_SHARE * len(pairs))))
-    held = np.zeros(len(pairs), bool)
-    held[np.random.default_rng(0).choice(spare, count, replace=False)] = True
-    return pairs.select(~held), pairs.select(held)
+    held = np.random.default_rng(0).choice(spare, count, replace=False)
+    return pairs.select(np.delete(np.arange(len(pairs)), held)), pairs.select(held)
+
+
+def train_offline(
+    plan: TrainingPlan, pairs: PairTable, device: torch.device, should_stop: Callable[[], bool], feeder_threads: int
+) -> None:
+    """If a process group is initialised, its processes train together. Only the first reads and writes weights."""
+    training, validation = split_validation(pairs)
+    if plan.seconds is None and plan.steps is None:
+        plan = replace(plan, steps=plan.recipe.length(len(training)))
+    own = plan.identity["data_sha256"], plan.config, plan.recipe, plan.seconds, plan.steps, plan.seed
+    if _from_first(lambda: own) != own:
+        raise InputError(f"process {dist.get_rank()} has other data or settings than process 0")
+    if start := _from_first(lambda: find_start(plan)):
+        OfflineRun(plan, start, training, validation, device).train(should_stop, feeder_threads)
+
+
+def _from_first(find: Callable[[], Value]) -> Value:
+    """What `find` gives, or raises, in the first process."""
+    if not dist.is_initialized():
+        return find()
+    box: list = [None]
+    if dist.get_rank() == 0:
+        try:
+            box[0] = find()
+        except SolverError as error:
+            box[0] = error
+    dist.broadcast_object_list(box, 0, device=torch.device("cpu"))
+    if isinstance(box[0], SolverError):
+        raise box[0]
+    return box[0]
 
 
 class OfflineRun:
-    """If a process group is initialised, its processes train together and the first one reports and saves."""
-
-    def __init__(self, plan: TrainingPlan, pairs: PairTable, device: torch.device) -> None:
-        self.plan = plan
+    def __init__(
+        self, plan: TrainingPlan, start: Start, training: PairTable, validation: PairTable, device: torch.device
+    ) -> None:
+        self.plan, self.validation = plan, validation
         self.rank, self.processes = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
-        resuming = plan.checkpoint.exists()
-        source = plan.checkpoint if resuming else plan.start_from
-        model = load_model(source) if source else new_model(plan.seed)
-        self.history = read_header(source).training if source else []
-        so_far: dict[str, Any] = self.history.pop() if resuming else {"steps": 0, "samples": 0, "seconds": 0.0}
-        self.samples, self.seconds = so_far["samples"], so_far["seconds"]
-
-        training, self.validation = split_validation(pairs)
-        model.set_tasks(training.task_ids(), keep_known=True)
+        self.history, self.samples, self.seconds = start.history, start.samples, start.seconds
+        torch.manual_seed(np.random.default_rng([plan.seed, self.rank, start.steps]).integers(2**63))
+        model = start.model
+        model.set_tasks(training.task_ids())
         model.to(device)
         self.lessons = Lessons(training, model.task_ids)
-        wrapped = DistributedDataParallel(model, gradient_as_bucket_view=True) if self.processes > 1 else None
-        self.learner = Learner(
-            model, replace(model.offline_recipe(), **plan.recipe_changes), fast_dtype(device), wrapped
+        wrapped = DistributedDataParallel(model, gradient_as_bucket_view=True) if self.processes > 1 else model
+        self.learner = Learner(model, plan.recipe, fastest_backward(wrapped, fast_dtype(device), plan.recipe.dropout))
+        self.learner.restore(start.optimiser_state, start.steps)
+        log.info(
+            f"Training a {plan.config.family} model on {len(training):,} pairs of {len(model.task_ids)} tasks, "
+            f"with {self.processes} process{'es' * (self.processes > 1)} on {device.type}"
+            f"{f', up to step {plan.steps:,}' if plan.steps else ''}."
         )
-        if resuming:
-            self.learner.restore(load_optimiser_state(plan.checkpoint), so_far["steps"])
 
     def train(self, should_stop: Callable[[], bool], feeder_threads: int) -> None:
-        model = self.learner.model
-        sampler = model.sampler(self.lessons.examples, self.learner.recipe)
-        self.learner.warm_up(sampler)
-        batches = feed(sampler, model.device, (self.plan.seed, self.rank), feeder_threads, self.learner.steps)
-        interval = min(REPORT_SECONDS, max((self.plan.seconds or 0) / 10, 10))
+        learner = self.learner
+        stream = Stream(self.plan.seed, self.rank, self.processes, learner.backward.few_shapes)
+        sampler = learner.model.sampler(self.lessons.examples, learner.recipe, stream)
+        if self.plan.seconds is not None:
+            learner.warm_up(sampler)
+        interval = min(REPORT_SECONDS, max(self.plan.seconds / 10, 10)) if self.plan.seconds else REPORT_SECONDS
         recent: list[Step] = []
         since = time.monotonic()
-        with closing(batches):
-            for step in self.learner.run(batches, self._shared_pace(should_stop)):
+        with closing(feed(sampler, learner.model.device, feeder_threads, learner.steps)) as draws:
+            for step in learner.run(draws, self._shared_pace(should_stop)):
                 recent.append(step)
                 if time.monotonic() - since >= interval:
                     since, recent = self._report(recent, since), []
         self._report(recent, since)
+        log.info(f"Wrote {self.plan.out}.")
 
     def _shared_pace(self, should_stop: Callable[[], bool]) -> Pace:
-        """The first process decides, so that all use the same rates and stop at the same step."""
+        """The furthest process decides, so that all use the same rates and stop at the same step."""
         if self.plan.seconds is None:
             own = by_steps(self.plan.steps or 0)
         else:
@@ -103,7 +120,7 @@ class OfflineRun:
         def pace(steps: int) -> float:
             progress = torch.tensor(1.0 if should_stop() else own(steps), dtype=torch.float64)
             if self.processes > 1:
-                dist.broadcast(progress, 0)
+                dist.all_reduce(progress, dist.ReduceOp.MAX)
             return progress.item()
 
         return pace
@@ -124,26 +141,31 @@ class OfflineRun:
                 )
             log.info(
                 f"{recent[-1].progress:4.0%}  {self.seconds / 60:.1f} min  step {self.learner.steps}  loss {loss:.4f}  "
-                f"held-out exact match {self._exact_match()}  {samples / (now - since):.0f} samples/s"
+                f"held-out exact match {self._exact_match()}  {samples / (now - since):.4g} samples/s"
             )
         self._save()
         return now
 
     def _exact_match(self) -> str:
         """On pairs of the training tasks that were not trained on, from one view each."""
-        rows = np.arange(len(self.validation))
-        if not len(rows):
+        if not len(self.validation):
             return "n/a"
-        pairs = [self.validation.pair(row) for row in rows.tolist()]
+        pairs = [self.validation.pair(row) for row in range(len(self.validation))]
         questions = self.lessons.questions([pair.input for pair in pairs], self.validation.group.tolist())
-        views = draw_views(np.random.default_rng(0), len(rows))
-        answers = predict(self.learner.model, self.learner.dtype, questions, rows, views)
-        right = [np.array_equal(grid, pair.output) for (grid, _), pair in zip(answers, pairs, strict=True)]
-        return f"{np.mean(right):.1%}"
+        rng, deadline = np.random.default_rng(0), time.monotonic() + VALIDATION_SECONDS
+        right: list[bool] = []
+        while len(right) < len(pairs) and time.monotonic() < deadline:
+            rows = np.arange(len(pairs))[len(right) :][:VALIDATION_ROUND]
+            votes = zip(
+                rows, predict(self.learner.model, self.learner.backward.dtype, questions, rows, rng), strict=True
+            )
+            right += [cast is not None and np.array_equal(cast.grid, pairs[row].output) for row, cast in votes]
+        return f"{np.mean(right):.1%} of {len(right)}"
 
     def _save(self) -> None:
         learner = self.learner
         record = self.plan.identity | {
+            "seed": self.plan.seed,
             "steps": learner.steps,
             "samples": self.samples,
             "seconds": self.seconds,

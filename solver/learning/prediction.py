@@ -1,19 +1,16 @@
-"""Answers from a model, turned back from their views."""
+"""Answers from a model."""
 
 import numpy as np
 import torch
 
-from solver.arc.tasks import Grid
 from solver.grids.examples import Examples
-from solver.grids.views import Views, undo_view
 from solver.learning.precision import autocast
-from solver.models.interface import Model
+from solver.models.interface import Model, Vote
 
 
 def predict(
-    model: Model, dtype: torch.dtype, questions: Examples, rows: np.ndarray, views: Views
-) -> list[tuple[Grid, float]]:
-    """The answer to each of `questions[rows]` from its view, and that answer's log-probability."""
+    model: Model, dtype: torch.dtype, questions: Examples, rows: np.ndarray, rng: np.random.Generator
+) -> list[Vote | None]:
+    """The answer to each of `questions[rows]` from a view drawn at random; None where that is no valid grid."""
     with torch.no_grad(), autocast(model.device, dtype):
-        answers = zip(model.predict(questions, rows, views), views.symmetry, views.colours, strict=True)
-        return [(undo_view(grid, symmetry, colours), log_prob) for (grid, log_prob), symmetry, colours in answers]
+        return list(model.predict(questions, rows, rng))

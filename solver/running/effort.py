@@ -28,19 +28,21 @@ def format_duration(seconds: float) -> str:
 
 
 class Allowance(NamedTuple):
-    """What one task gets. Exactly one field is set."""
+    """What one task gets: either seconds or steps."""
 
     seconds: float | None = None  # wall clock on one worker, prediction included
-    steps: int | None = None  # for each weight file
+    steps: int | None = None  # for each run of each weight file
+    whole_recipes: bool = False  # a model whose recipe has a length of its own runs that instead
 
 
 @dataclass(frozen=True, kw_only=True)
 class Effort:
-    """At most one field is set. With none, each task gets DEFAULT_SECONDS_PER_TASK."""
+    """At most one of the first three fields is set. With none, each task gets DEFAULT_SECONDS_PER_TASK."""
 
     budget: float | None = None  # seconds for the whole run
     seconds_per_task: float | None = None
     steps: int | None = None
+    whole_recipes: bool = False  # with none set, a model whose recipe has a length of its own runs that
 
     def __post_init__(self) -> None:
         if sum(value is not None for value in (self.budget, self.seconds_per_task, self.steps)) > 1:
@@ -55,18 +57,25 @@ class Effort:
         """For solving. The end of a budget is kept for a late task, the last write and the exit."""
         return math.inf if self.budget is None else self.budget - min(1.5 + 0.005 * self.budget, 120) - elapsed
 
-    def allowance(self, elapsed: float, waiting: int, workers: int) -> Allowance | None:
-        """For the first of `waiting` tasks, `elapsed` seconds into the run. None once the budget is spent."""
+    @property
+    def follows_recipes(self) -> bool:
+        return self.whole_recipes and (self.budget, self.seconds_per_task, self.steps) == (None, None, None)
+
+    def allowance(self, elapsed: float, waiting: int, workers: int, tasks: int = 1) -> Allowance | None:
+        """For the first of `waiting` jobs, of so many `tasks`, `elapsed` seconds into the run. None once time is up."""
         if self.steps is not None:
-            return Allowance(steps=self.steps)
+            return Allowance(steps=self.steps * tasks)
         if self.budget is None:
-            return Allowance(seconds=self.seconds_per_task or DEFAULT_SECONDS_PER_TASK)
+            seconds = self.seconds_per_task or DEFAULT_SECONDS_PER_TASK
+            return Allowance(seconds * tasks, whole_recipes=self.follows_recipes)
         left = self.seconds_left(elapsed)
         if left < SHORTEST_SHARE:
             return None
         return Allowance(seconds=max(left / math.ceil(waiting / workers), SHORTEST_SHARE))
 
     def describe(self, tasks: int, workers: int) -> str:
+        if self.follows_recipes:
+            return "the whole recipe for each task; the progress bar tells how long that takes"
         if self.steps is not None:
             return f"{self.steps} steps per task"
         if self.budget is not None:

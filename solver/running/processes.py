@@ -14,7 +14,7 @@ from types import ModuleType
 from typing import Any, NamedTuple
 
 CONTEXT = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 
 
 class Child(NamedTuple):
@@ -49,6 +49,7 @@ def _child_main(target: str, pipe: Connection, args: tuple[Any, ...]) -> None:
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     keep_freed_memory()
     pkgutil.resolve_name(target)(pipe, *args)
+    os._exit(0)  # gloo's threads may abort an interpreter that is shutting down
 
 
 def _exit_with_parent() -> None:
@@ -61,5 +62,5 @@ def keep_freed_memory() -> None:
     """By default glibc hands each step's activations back to the system, and the next step faults them in again."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
-        libc.mallopt(M_MMAP_THRESHOLD, 32 << 20)
-        libc.mallopt(M_TRIM_THRESHOLD, 1 << 30)
+        libc.mallopt(M_MMAP_MAX, 0)
+        libc.mallopt(M_TRIM_THRESHOLD, -1)  # never

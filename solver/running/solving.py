@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from tqdm import tqdm
@@ -15,15 +16,18 @@ from solver.arc.files import prepare_output
 from solver.arc.parsing import checked_task
 from solver.arc.submission import write_submission
 from solver.arc.tasks import Task
-from solver.models.headers import read_header, shipped_weights
+from solver.models.headers import shipped_weights
+from solver.models.settings import Changes
 from solver.running.devices import allotted_cores, worker_devices
 from solver.running.effort import Effort, parse_duration
 from solver.running.pool import Pool
 from solver.running.results import Run, Status, TaskResult
+from solver.running.setup import Setup
 
 log = logging.getLogger(__name__)
 
 SAVE_SECONDS = 5.0  # at least this long between writes of the submission while the run goes on
+MAX_RUNS = 1000
 MAX_THREADS = 4  # more do not speed up one task
 
 
@@ -34,6 +38,9 @@ def solve(
     seconds_per_task: float | None = None,
     steps: int | None = None,
     weights: Sequence[str | os.PathLike[str]] | str | os.PathLike[str] | None = None,
+    runs: int = 1,
+    joint: bool = False,
+    settings: Changes | None = None,
     devices: str = "auto",
     workers: int | None = None,
     seed: int = 0,
@@ -56,14 +63,18 @@ def solve(
         raise InputError(f"task ids must differ, but {repeated[0]} appears more than once")
     if seed < 0:
         raise InputError(f"the seed is {seed}; it cannot be negative")
+    if not 1 <= runs <= MAX_RUNS:
+        raise InputError(f"the number of runs is {runs}; it must be from 1 to {MAX_RUNS}")
     named = [weights] if isinstance(weights, str | os.PathLike) else weights
-    paths = [Path(path) for path in named or [shipped_weights()]]
-    for path in paths:
-        read_header(path)
+    setup = Setup(weights=tuple(map(Path, named or [shipped_weights()])), settings=settings or {}, runs=runs, seed=seed)
+    methods = setup.methods(on_gpu=False)  # before the search for GPUs, which takes seconds
     if out is not None:
-        prepare_output(Path(out), paths)
+        prepare_output(Path(out), setup.weights)
 
-    names = worker_devices(devices, workers)[: len(tasks)]
+    jobs = [tasks] if joint else [[task] for task in tasks]
+    names = worker_devices(devices, workers)[: len(jobs)]
+    if any(method.recipe.length(1) for method in methods) and (names[0] != "cpu" or "epochs" in setup.settings):
+        effort = replace(effort, whole_recipes=True)
     # Spare cores become threads, except with a fixed number of steps: threads may change the order of sums.
     threads = min(max(allotted_cores() // len(names), 1), MAX_THREADS) if steps is None and names[0] == "cpu" else 1
     log.info(
@@ -71,11 +82,11 @@ def solve(
         f"on {', '.join(dict.fromkeys(names))}: {effort.describe(len(tasks), len(names))}."
     )
     run = Run({task.id: TaskResult.unanswered(task, Status.SKIPPED) for task in tasks})
-    pool = Pool(paths, threads, seed, effort, launched)
+    pool = Pool(setup, threads, effort, launched)
     saved = -SAVE_SECONDS
     try:
         bar = tqdm(total=len(tasks), unit="task", smoothing=0, disable=not progress)
-        with bar, closing(pool.solve(tasks, names)) as results:
+        with bar, closing(pool.solve(jobs, names)) as results:
             for task, result in results:
                 run.results[task.id] = result
                 bar.update()

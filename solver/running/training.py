@@ -1,4 +1,4 @@
-"""Offline training from start to end: load the data, check for a run to resume, and start a process per device."""
+"""Offline training from start to end: load the data, and start a process per device."""
 
 import hashlib
 import logging
@@ -7,18 +7,19 @@ from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing.connection import wait
 from pathlib import Path
-from typing import Any
 
 from solver.arc.corpus import load_corpus, packed_files
 from solver.arc.errors import InputError, SolverError
-from solver.arc.files import prepare_output
+from solver.arc.files import file_digest, prepare_output
 from solver.arc.pairs import PairTable
 from solver.arc.sources import Source, source_files
 from solver.learning.exclusions import leave_out_measured
-from solver.learning.offline import TrainingPlan
+from solver.learning.plan import TrainingPlan
 from solver.models.headers import read_header
+from solver.models.settings import Changes, Config, Recipe, refuse_unknown
 from solver.running.devices import allotted_cores, worker_devices
 from solver.running.processes import Child, start_child
+from solver.running.ranks import Rank, torchrun_rank
 
 log = logging.getLogger(__name__)
 
@@ -29,27 +30,34 @@ def train(
     data: Sequence[Source],
     out: Path,
     *,
+    start: Config | Path,
+    settings: Changes,
     seconds: float | None,
     steps: int | None,
-    start_from: Path | None,
+    task_limit: int | None,
+    pair_limit: int | None,
+    exclusions: bool,
     devices: str,
     workers: int | None,
     seed: int,
-    exclusions: bool,
-    recipe_changes: dict[str, Any],
 ) -> None:
-    names = worker_devices(devices, workers)
-    if names[0] == "cpu" and workers is None:
-        names = names[:MAX_CPU_PROCESSES]
-    if names[0] != "cpu" and len(set(names)) < len(names):
-        raise InputError("offline training takes at most one worker per GPU")
-    if start_from:
-        read_header(start_from)
+    """`start` is a model to begin with random weights, or a weight file to continue from."""
+    launcher = torchrun_rank()
+    if launcher and launcher.number:
+        logging.getLogger("solver").setLevel(logging.WARNING)  # the first process speaks for all
+    names = _devices(devices, workers, launcher)
+    config, recipe = _resolve(start, settings, on_gpu=names[0] != "cpu")
+    if seconds is None and steps is None and recipe.length(1) is None:
+        raise InputError(f"the {config.family} model's recipe has no length of its own; give --budget or --steps")
+    start_from = start if isinstance(start, Path) else None
     inputs = [file for source in data for file in (*source_files(source), *packed_files(source))]
     prepare_output(out, inputs + ([start_from] if start_from else []))
 
     pairs = load_corpus(data)
     pairs = leave_out_measured(pairs) if exclusions else pairs
+    if (oversized := pairs.shapes.max(axis=1) > config.max_side).any():
+        log.info(f"Skipped {oversized.sum():,} pairs with a side above the {config.max_side} that the canvas holds.")
+    pairs = pairs.select(~oversized).first(task_limit, pair_limit)
     if not len(pairs):
         raise InputError(f"{', '.join(map(str, data))}: no pair is left to train on")
     identity = {
@@ -57,22 +65,42 @@ def train(
         "data_sha256": _digest(pairs),
         "pairs": len(pairs),
         "exclusions": exclusions,
-        "start_sha256": hashlib.sha256(start_from.read_bytes()).hexdigest() if start_from else None,
-        "seed": seed,
+        "start_sha256": file_digest(start_from) if start_from else None,
     }
     plan = TrainingPlan(
         out=out,
+        config=config,
+        recipe=recipe,
         start_from=start_from,
         seconds=seconds,
         steps=steps,
         seed=seed,
-        recipe_changes=recipe_changes,
         identity=identity,
     )
-    if _has_work_left(plan):
-        log.info(f"Training on {len(pairs):,} pairs of {len(pairs.task_ids())} tasks, on {', '.join(names)}.")
-        _run_ranks(plan, pairs, names)
-        log.info(f"Wrote {out}.")
+    _run_ranks(plan, pairs, names, launcher)
+
+
+def _devices(spec: str, workers: int | None, launcher: Rank | None) -> list[str]:
+    """One for each training process on this machine."""
+    if launcher and workers is not None:
+        raise InputError("under torchrun, --nproc-per-node sets the number of processes; leave out --workers")
+    count = launcher.local_total if launcher else workers
+    names = worker_devices(spec, count)
+    if names[0] != "cpu" and len(set(names)) < len(names):
+        raise InputError("offline training takes at most one process per GPU")
+    return names[:MAX_CPU_PROCESSES] if names[0] == "cpu" and count is None else names
+
+
+def _resolve(start: Config | Path, settings: Changes, on_gpu: bool) -> tuple[Config, Recipe]:
+    if isinstance(start, Path):
+        config = read_header(start).config.adjusted(settings)
+        open_to_change = list(config.adjustable)
+    else:
+        config = start.changed(settings)
+        open_to_change = config.names()
+    recipe = config.offline_recipe(on_gpu)
+    refuse_unknown(settings, open_to_change + recipe.names())
+    return config, recipe.changed(settings)
 
 
 def _digest(pairs: PairTable) -> str:
@@ -82,37 +110,14 @@ def _digest(pairs: PairTable) -> str:
     return digest.hexdigest()
 
 
-def _has_work_left(plan: TrainingPlan) -> bool:
-    """Refuses to replace the results of any run but this one."""
-    if not plan.checkpoint.exists():
-        if plan.out.exists() and plan.out.stat().st_size:
-            raise InputError(
-                f"{plan.out}: exists, and there is no checkpoint to resume; "
-                "choose another --out, and give this file as --weights to continue from it"
-            )
-        return True
-    record = read_header(plan.checkpoint).training[-1]
-    for key, what in (
-        ("data_sha256", "other data"),
-        ("start_sha256", "other starting weights"),
-        ("seed", "another seed"),
-    ):
-        if record[key] != plan.identity[key]:
-            raise InputError(f"{plan.checkpoint}: belongs to a run with {what}; choose another --out")
-    so_far = f"{record['steps']} steps in {record['seconds'] / 60:.1f} min"
-    done = record["steps"] >= plan.steps if plan.steps is not None else record["seconds"] >= plan.seconds
-    if done and not plan.out.exists():
-        return True  # no step is taken, and the weights are written again
-    log.info(f"{plan.out} has had {so_far}; ask for more to train on." if done else f"Resuming after {so_far}.")
-    return not done
-
-
-def _run_ranks(plan: TrainingPlan, pairs: PairTable, devices: list[str]) -> None:
-    threads = max(1, allotted_cores() // len(devices))
+def _run_ranks(plan: TrainingPlan, pairs: PairTable, devices: list[str], launcher: Rank | None) -> None:
+    """Under torchrun this process stands for one rank, and otherwise for all."""
+    count, threads = len(devices), max(1, allotted_cores() // len(devices))
     with tempfile.TemporaryDirectory() as folder:
         rendezvous = Path(folder, "rendezvous").as_uri()
+        ranks = [launcher] if launcher else [Rank(index, count, index, count, rendezvous) for index in range(count)]
         children = [
-            start_child("solver.running.rank:serve", rank, devices, threads, rendezvous) for rank in range(len(devices))
+            start_child("solver.running.trainer:serve", rank, devices[rank.local_number], threads) for rank in ranks
         ]
         try:
             for child in children:
@@ -123,7 +128,7 @@ def _run_ranks(plan: TrainingPlan, pairs: PairTable, devices: list[str]) -> None
                 with suppress(OSError):
                     children[0].pipe.send("stop")
                 _relay(children)
-                log.info(f"Stopped and saved {plan.out}. The same command resumes.")
+                log.info("Stopped. The same command resumes.")
                 raise
         finally:
             for child in children:

@@ -3,16 +3,8 @@ import numpy as np
 from solver import Pair
 from solver.arc.pairs import PairTable
 from solver.grids.fingerprints import fingerprints
-from tests.helpers import plain_view, random_grid
-
-
-def canonical(pair):
-    forms = []
-    for symmetry in range(8):
-        grids, numbers = [plain_view(grid, symmetry) for grid in pair], {}
-        cells = [numbers.setdefault(colour, len(numbers)) for grid in grids for colour in grid.flat]
-        forms.append((*grids[0].shape, *grids[1].shape, *cells))
-    return min(forms)
+from tests.helpers import random_grid
+from tools.plain.answers import canonical, plain_view
 
 
 def test_fingerprints_are_equal_exactly_when_pairs_are_equal_up_to_symmetry_and_colour():

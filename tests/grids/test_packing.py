@@ -1,4 +1,4 @@
-"""`pack` runs every feature, link and object kernel, so this checks all of them against tests/grids/plain.py."""
+"""`pack` runs every feature, link and object kernel, so this checks all of them against their plain twins."""
 
 import numpy as np
 import pytest
@@ -9,8 +9,8 @@ from solver.grids.features import FIELDS
 from solver.grids.links import MIRRORED, PARTS, REPEATS, SCALED
 from solver.grids.packing import CHUNK, PADDING_RANK, pack
 from solver.grids.views import draw_views
-from tests.grids import plain
-from tests.helpers import lessons_of, plain_view, random_grid, random_grids, unchanged_views
+from tests.helpers import lessons_of, random_grid, random_grids, unchanged_views
+from tools.plain import cells as plain
 
 
 def groups_of_every_kind():
@@ -30,25 +30,9 @@ def test_packed_cells_match_plain_numpy():
     assert not (firsts % CHUNK).any()
     assert (examples.hints == 0).any()
     assert (cells.ranks != PADDING_RANK).sum() == examples.frames.prod(axis=1).sum()
-    for row, first, symmetry, colours, place in zip(rows, firsts, *views, strict=True):
-        grid, output = (colours[plain_view(part, symmetry)] for part in examples.pairs.pair(row))
-        hint, shape = (sizes[row, :: -1 if symmetry & 4 else 1].tolist() for sizes in (examples.hints, examples.frames))
-        frame, back = plain.on_frame(grid, shape), plain.background(grid)
-        labels = plain.groupings(frame, back)
-        links = plain.links(grid, frame, back, hint, labels[1])
-        position = np.array(list(np.ndindex(frame.shape)))
-        codes = [plain.group_codes(frame, grid.shape, back, grouping) for grouping in labels]
-        expected = {
-            "codes": np.hstack([plain.cell_codes(grid, frame, back, hint, place, links), *codes]),
-            "links": np.where(links < 0, -1, links + first),
-            "sources": np.column_stack([np.append(frame, plain.OUTSIDE)[links], frame.ravel()]),
-            "pools": first + np.column_stack([*(grouping.ravel() for grouping in labels), position * (shape[1], 1)]),
-            "position": position,
-            "ranks": plain.ranks(frame, back, labels[0]),
-            "target": plain.on_frame(output, shape).ravel(),
-        }
-        for name, wanted in expected.items():
-            assert_array_equal(getattr(cells, name)[first : first + frame.size], wanted, err_msg=f"{name}, row {row}")
+    for row, first in zip(rows, firsts, strict=True):
+        for name, wanted in plain.describe(examples, row, views, first).items():
+            assert_array_equal(getattr(cells, name)[first : first + len(wanted)], wanted, err_msg=f"{name}, row {row}")
 
 
 MOTIF = np.arange(1, 10, dtype=np.uint8).reshape(3, 3)

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.testing import assert_array_equal
 
 from solver.grids.views import apply_view, composition_table, draw_views, undo_view
-from tests.helpers import plain_view, random_grids
+from tests.helpers import random_grids
+from tools.plain.answers import plain_view
 
 
 def test_every_view_matches_numpy_and_is_undone_exactly():

@@ -1,74 +1,132 @@
+import itertools
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
 
-from solver import Pair, Task, load_solutions, load_tasks
+from solver import InputError, Pair, Task, load_solutions, load_tasks
 from solver.learning import ttt
-from solver.learning.ttt import solve_task
+from solver.learning.loop import Learner
+from solver.learning.ttt import solve_tasks
 from solver.models.headers import shipped_weights
 from solver.models.store import load_model
-from tests.helpers import make_task, tiny_model
+from tests.helpers import TINY, TINY_UNET, TINY_VIT, each_family, make_task, student_of, tiny_model
+
+TASK = make_task("a", np.flipud, 0)[0]
 
 
-def votes(models, task, seed=0, steps=3):
-    answer = solve_task(models, task, seed, None, steps)
-    return [[(grid.tolist(), share) for grid, share in candidates] for candidates in answer.candidates]
+def votes(students, task, seed=0, steps=3):
+    [answer] = solve_tasks(students, [task], seed, steps=steps).candidates
+    return [[(grid.tolist(), share) for grid, share in candidates] for candidates in answer]
 
 
-def test_one_tasks_training_never_reaches_the_next():
-    model = tiny_model()
-    first, second = make_task("a", np.flipud, 0)[0], make_task("b", np.transpose, 1)[0]
-    alone = votes([model], second)
-    votes([model], first)
-    assert votes([model], second) == alone
-    torch.testing.assert_close(model.state_dict(), tiny_model().state_dict(), rtol=0, atol=0)
+@pytest.fixture
+def run_lengths(monkeypatch):
+    lengths, run = [], Learner.run
+
+    def counted(learner, draws, pace):
+        yield from run(learner, draws, pace)
+        lengths.append(learner.steps)
+
+    monkeypatch.setattr(Learner, "run", counted)
+    return lengths
+
+
+@pytest.fixture
+def asked(monkeypatch):
+    """The row of the task table for each view predicted."""
+    rows_asked, predict = [], ttt.predict
+
+    def noted(model, dtype, questions, rows, rng):
+        rows_asked.extend(questions.task[rows].tolist())
+        return predict(model, dtype, questions, rows, rng)
+
+    monkeypatch.setattr(ttt, "predict", noted)
+    return rows_asked
+
+
+@each_family
+def test_one_tasks_training_never_reaches_the_next(config):
+    fresh, used = (student_of(tiny_model(config=config), views=8) for _ in range(2))
+    votes([used], make_task("b", np.transpose, 1)[0])
+    assert votes([used], TASK) == votes([fresh], TASK)
+    torch.testing.assert_close(used.model.state_dict(), fresh.model.state_dict(), rtol=0, atol=0)
 
 
 def test_an_answer_follows_the_seed_and_not_the_id_even_of_a_task_seen_offline():
-    model, task = tiny_model(), make_task("a", np.flipud, 0)[0]
-    assert votes([model], task) == votes([model], replace(task, id="t1"))
-    assert votes([model], task) != votes([model], task, seed=1)
+    students = [student_of(tiny_model())]
+    assert votes(students, TASK) == votes(students, replace(TASK, id="t1"))
+    assert votes(students, TASK) != votes(students, TASK, seed=1)
 
 
-def test_several_models_each_train_and_pool_their_votes():
-    model, task = tiny_model(), make_task("a", np.flipud, 0)[0]
-    assert solve_task([model, model], task, 0, None, 2).steps == 4
-    one, two = ({str(grid) for grid, _ in votes(models, task)[0]} for models in ([model], [model, model]))
-    assert one < two
+def test_several_families_each_train_and_pool_their_votes():
+    students = [student_of(tiny_model(config=config), views=8) for config in (TINY, TINY_VIT, TINY_UNET, TINY)]
+    assert solve_tasks(students, [TASK], 0, steps=2).steps == 8
+    one, all_four = ({str(grid) for grid, _ in votes(some, TASK)[0]} for some in (students[:1], students))
+    assert one < all_four
 
 
-def test_much_effort_is_spent_on_fresh_runs_and_every_step_is_taken(monkeypatch):
-    monkeypatch.setattr(ttt, "LONGEST_RUN", 3)
-    lengths, run = [], ttt.Learner.run
-
-    def counted(learner, batches, pace):
-        yield from run(learner, batches, pace)
-        lengths.append(learner.steps)
-
-    monkeypatch.setattr(ttt.Learner, "run", counted)
-    assert solve_task([tiny_model()], make_task("a", np.flipud, 0)[0], 0, None, 7).steps == 7
-    assert sorted(lengths) == [2, 2, 3]
+def test_much_effort_is_spent_on_fresh_runs_and_every_step_is_taken(run_lengths):
+    assert solve_tasks([student_of(tiny_model(), longest_run=3)], [TASK], 0, steps=7).steps == 7
+    assert sorted(run_lengths) == [2, 2, 3]
 
 
+def test_the_whole_recipe_has_its_epochs_and_ten_views_of_each_of_51_tasks(asked):
+    student = student_of(tiny_model(config=TINY_VIT), epochs=2, round_views=32)
+    assert solve_tasks([student], [TASK], 0, seconds=1e-9, whole_recipes=True).steps == 2 * 20  # 153 pairs, 8 a step
+    assert np.bincount(asked).tolist() == [10] * 51
+
+
+def test_under_a_time_limit_steps_and_views_shrink_and_spare_time_goes_to_fresh_runs(monkeypatch, run_lengths, asked):
+    def solve(seconds):
+        """On a clock that ticks whenever it is read."""
+        monkeypatch.setattr(ttt.time, "monotonic", itertools.count().__next__)
+        student = student_of(tiny_model(config=TINY_VIT), epochs=2, views=40, pass_size=8)
+        run_lengths.clear(), asked.clear()
+        solve_tasks([student], [TASK], 0, seconds)
+        assert ttt.time.monotonic() <= seconds + 4
+
+    solve(30)
+    assert 15 < run_lengths[0] < 30
+    assert 4 < len(asked) < 40
+    solve(100)
+    assert run_lengths[0] == 40 > run_lengths[1] > 0
+
+
+def test_joint_training_is_one_run_with_an_embedding_for_each_task(run_lengths):
+    rules = [np.flipud, lambda grid: np.tile(grid, (1, 2))]
+    tasks, outputs = zip(*(make_task("t", rule, seed) for seed, rule in enumerate(rules)), strict=True)
+    answer = solve_tasks([student_of(load_model(shipped_weights()))], tasks, 0, steps=50)
+    assert run_lengths == [50]
+    for [[best, *_]], output in zip(answer.candidates, outputs, strict=True):
+        np.testing.assert_array_equal(best.grid, output)
+
+
+@pytest.mark.parametrize("config", [TINY, replace(TINY_VIT, canvas=32)], ids=["compact", "vit"])
 @pytest.mark.parametrize("shapes", [[(1, 1), (1, 1)], [(1, 30), (30, 1)], [(1, 1), (30, 30)], [(30, 30), (1, 1)]])
-def test_extreme_shapes_get_valid_answers(shapes):
+def test_extreme_shapes_get_valid_answers(config, shapes):
     source, output = (np.ones(shape, np.uint8) for shape in shapes)
-    answer = solve_task([tiny_model()], Task("t", (Pair(source, output),), (source, output)), 0, None, 1)
-    assert len(answer.candidates) == 2
-    for grid, _ in [*answer.candidates[0], *answer.candidates[1]]:
+    task = Task("t", (Pair(source, output),), (source, output))
+    [answer] = solve_tasks([student_of(tiny_model(config=config), views=8)], [task], 0, steps=1).candidates
+    assert len(answer) == 2
+    for grid, _ in [*answer[0], *answer[1]]:
         assert 1 <= min(grid.shape) <= max(grid.shape) <= 30
         assert grid.max() <= 9
 
 
+def test_a_grid_too_large_for_the_canvas_is_named():
+    with pytest.raises(InputError, match=r"a side of 15.*at most 14"):
+        votes([student_of(tiny_model(config=TINY_VIT))], make_task("a", np.flipud, 0, side=15)[0])
+
+
 def test_with_no_time_to_train_there_is_still_an_answer():
-    answer = solve_task([tiny_model()], make_task("a", np.flipud, 0)[0], 0, 1e-9, None)
+    answer = solve_tasks([student_of(tiny_model())], [TASK], 0, seconds=1e-9)
     assert answer.steps == 0
-    assert answer.candidates[0]
+    assert answer.candidates[0][0]
 
 
 def test_the_shipped_weights_solve_a_real_evaluation_task():
     [task] = load_tasks("arc1-eval", only=["0c786b71"])
-    [[best, *_]] = solve_task([load_model(shipped_weights())], task, 0, None, 40).candidates
+    [[[best, *_]]] = solve_tasks([student_of(load_model(shipped_weights()))], [task], 0, steps=40).candidates
     np.testing.assert_array_equal(best.grid, load_solutions("arc1-eval")[task.id][0])

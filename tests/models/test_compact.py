@@ -8,9 +8,9 @@ from solver.grids.packing import CHUNK
 from solver.grids.views import composition_table, draw_views
 from solver.learning.precision import autocast
 from solver.models.compact.batches import make_batch
-from solver.models.compact.model import CompactConfig
+from solver.models.compact.config import CompactConfig
 from solver.models.headers import shipped_weights
-from solver.models.positions import rotary_2d
+from solver.models.interface import Stream
 from solver.models.store import load_model
 from tests.helpers import lessons_of, random_grid, tiny_model, unchanged_views
 
@@ -64,26 +64,19 @@ def test_task_embeddings_turn_and_recolour_with_the_view(lessons):
         assert_close(model.viewed_tasks(second), expected)
 
 
-def test_set_tasks_keeps_known_rows_only_when_asked():
+def test_set_tasks_keeps_known_rows_and_starts_new_ones_at_the_mean():
     model = tiny_model()
     roles = model.task_roles.detach().clone()
-    model.set_tasks(["new", "t2"], keep_known=True)
+    model.set_tasks(["new", "t2"])
     assert_close(model.task_roles.data, torch.stack([roles.mean(0), roles[2]]))
-    model = tiny_model()
-    model.set_tasks(["t2"], keep_known=False)
-    assert_close(model.task_roles.data, roles.mean(0, keepdim=True))
-
-
-def test_every_parameter_is_in_one_group():
-    model = tiny_model()
-    assert sorted(id(p) for group in model.parameter_groups() for p in group) == sorted(map(id, model.parameters()))
 
 
 def test_sampled_batches_have_one_size_and_reach_every_pair(lessons):
     model = tiny_model()
-    sampler, rng = model.sampler(lessons.examples, model.ttt_recipe()), np.random.default_rng(0)
-    batches = [sampler(rng) for _ in range(20)]
-    assert {len(batch.codes) for batch in batches} == {model.ttt_recipe().batch_cells}
+    recipe = model.config.ttt_recipe(on_gpu=False)
+    sampler = model.sampler(lessons.examples, recipe, Stream(0))
+    batches = [batch for step in range(20) for batch in sampler(step).passes]
+    assert {len(batch.codes) for batch in batches} == {recipe.batch_cells}
     assert {task for batch in batches for task in batch.task.tolist()} == {0, 1, 2}
 
 
@@ -95,17 +88,6 @@ def test_the_shipped_weights_agree_with_float32_in_half_precision(lessons, dtype
         exact = model.logits(batch).softmax(-1)
         with autocast(model.device, dtype):
             assert (model.logits(batch).softmax(-1) - exact).abs().sum(-1).mean() < 0.05
-
-
-def test_rotary_scores_depend_on_offsets_alone():
-    torch.manual_seed(0)
-    vectors, position = torch.randn(2, 32), torch.tensor([[1, 7], [4, 2]])
-
-    def product(places):
-        return rotary_2d(places, 32, 40.0, torch.float32)(vectors).prod(0).sum()
-
-    assert_close(product(position), product(position + torch.tensor([5, 11])))
-    assert not torch.isclose(product(position), product(position.flip(1)))
 
 
 @pytest.mark.parametrize("change", [{"blocks": "fx"}, {"width": 30}, {"heads": 0}])

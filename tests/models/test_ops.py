@@ -53,10 +53,3 @@ def test_the_whole_model_is_the_same_without_kernels(batch, monkeypatch):
     plain = model(batch)
     results = [[loss, *torch.autograd.grad(loss, list(model.parameters()))] for loss in (fast, plain)]
     torch.testing.assert_close(*results, rtol=1e-3, atol=1e-4)
-
-
-def test_a_step_off_the_cpu_reads_no_value_back_and_mixes_no_devices(batch):
-    """The meta device has shapes but no values, so either mistake raises."""
-    model = tiny_model().to("meta")
-    model(batch.to(torch.device("meta")), 0.1).backward()
-    assert all(parameter.grad.is_meta for parameter in model.parameters())

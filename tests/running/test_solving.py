@@ -12,11 +12,17 @@ import pytest
 import solver
 from solver.running.effort import Effort
 from solver.running.pool import Pool
+from solver.running.setup import Setup
 from tests.helpers import ROOT, make_task, run_solver, solver_command, task_json, write_json
 
 RULES = {"a": np.flipud, "b": np.transpose, "c": lambda grid: np.tile(grid, (1, 2))}
 MADE = [make_task(name, rule, seed) for seed, (name, rule) in enumerate(RULES.items())]
 TASKS = [task for task, _ in MADE]
+
+
+def pooled(tasks, weights, **effort):
+    pool = Pool(Setup(weights=(weights,), settings={}), 1, Effort(**effort), time.monotonic())
+    return pool.solve([[task] for task in tasks], ["cpu"])
 
 
 @pytest.fixture
@@ -65,9 +71,14 @@ def test_the_api_works_in_a_script_with_no_main_guard_and_keeps_torch_out_of_it(
     assert done.stdout == "3 False False False\n", done.stderr
 
 
+def test_runs_and_joint_training_multiply_the_steps(tiny_weights):
+    run = solver.solve(TASKS, steps=2, runs=2, joint=True, weights=tiny_weights, settings={"views": 8}, progress=False)
+    assert [(result.status, result.steps) for result in run.results.values()] == [("trained", 4)] * 3
+
+
 def test_a_failing_task_costs_the_others_nothing(tiny_weights):
     tasks = [solver.Task("no demos", (), TASKS[0].test_inputs), TASKS[0]]
-    results = Pool([tiny_weights], 1, 0, Effort(steps=1), time.monotonic()).solve(tasks, ["cpu"])
+    results = pooled(tasks, tiny_weights, steps=1)
     run = solver.Run({task.id: result for task, result in results})
     assert [result.status for result in run.results.values()] == [solver.Status.FAILED, solver.Status.TRAINED]
     assert run.submission["no demos"] == [{"attempt_1": [[0]], "attempt_2": [[1]]}]
@@ -81,7 +92,7 @@ def test_a_task_built_by_a_program_is_checked_like_a_file():
 
 
 def test_a_killed_worker_is_replaced(tiny_weights):
-    results = Pool([tiny_weights], 1, 0, Effort(seconds_per_task=0.5), time.monotonic()).solve(TASKS, ["cpu"])
+    results = pooled(TASKS, tiny_weights, seconds_per_task=0.5)
     next(results)
     [worker] = multiprocessing.active_children()
     worker.kill()
@@ -131,6 +142,9 @@ def test_out_never_overwrites_an_input(cli, challenges, tiny_weights, tmp_path, 
         (["--weights", "nowhere"], "nowhere: no such weight file"),
         (["--budget", "90"], "not a duration"),
         (["--limit", "0"], "at least 1"),
+        (["--runs", "0"], "from 1 to 1000"),
+        (["--set", "width=64"], "width cannot be set here; the settings are batch_cells, clip_norm"),
+        (["--set", "views=many"], "views=many must be a whole number from 1"),
         (["--out", "."], "must be a regular file"),
         (["--solutions", "arc2-eval"], "arc2-eval, task a: has 0 answers"),
     ],

@@ -1,15 +1,18 @@
+import itertools
 import signal
 import subprocess
+import sys
 
 import numpy as np
 import pytest
 import torch
 
 from solver.arc.corpus import load_corpus
-from solver.learning.offline import OfflineRun, TrainingPlan, split_validation
+from solver.learning.offline import split_validation, train_offline
+from solver.learning.plan import TrainingPlan
 from solver.models.headers import read_header
-from solver.models.store import load_model
-from tests.helpers import ROOT, make_task, pair_json, solver_command, write_json
+from solver.models.store import load_model, save_model
+from tests.helpers import ROOT, TINY, TINY_VIT, make_task, pair_json, solver_command, tiny_model, write_json
 
 
 @pytest.fixture
@@ -23,7 +26,19 @@ def data(tmp_path):
 
 def test_two_processes_learn_log_and_resume(cli, data, tiny_weights, tmp_path):
     out = tmp_path / "w.safetensors"
-    command = "train", "--data", data, "--out", out, "--weights", tiny_weights, "--batch-cells", 256, "--devices", "cpu"
+    command = (
+        "train",
+        "--data",
+        data,
+        "--out",
+        out,
+        "--weights",
+        tiny_weights,
+        "--set",
+        "batch_cells=256",
+        "--devices",
+        "cpu",
+    )
     code, said = cli(*command, "--workers", 2, "--steps", 100)
     assert code == 0
     assert "Left out 1 tasks (1 held-out)" in said
@@ -39,18 +54,76 @@ def test_two_processes_learn_log_and_resume(cli, data, tiny_weights, tmp_path):
     assert out.read_bytes() == finished
 
 
-def test_a_stopped_run_resumes_to_the_weights_of_an_unbroken_one(data, tiny_weights, tmp_path):
+@pytest.mark.parametrize("config", [TINY, TINY_VIT], ids=["compact", "vit"])
+def test_a_stopped_run_resumes_to_the_weights_of_an_unbroken_one(data, tmp_path, config):
     def train(name, stop_at=None):
-        settings = {"seconds": None, "steps": 8, "seed": 0, "recipe_changes": {"batch_cells": 128}, "identity": {}}
-        plan = TrainingPlan(out=tmp_path / name, start_from=tiny_weights, **settings)
-        run = OfflineRun(plan, load_corpus([data]), torch.device("cpu"))
-        run.train(lambda: run.learner.steps == stop_at, feeder_threads=0)
+        recipe = config.offline_recipe(on_gpu=False).changed({"batch_cells": 128, "batch": 4, "dropout": 0})
+        identity = {"data_sha256": "", "start_sha256": None}
+        settings = {"start_from": None, "seconds": None, "steps": 8, "seed": 0, "identity": identity}
+        plan, steps = TrainingPlan(out=tmp_path / name, config=config, recipe=recipe, **settings), itertools.count()
+        train_offline(plan, load_corpus([data]), torch.device("cpu"), lambda: next(steps) == stop_at, feeder_threads=0)
         return load_model(plan.out).state_dict()
 
     whole, part = train("whole"), train("broken", stop_at=3)
-    assert not torch.equal(whole["film.weight"], part["film.weight"])
+    assert not all(torch.equal(whole[name], part[name]) for name in whole)
     torch.testing.assert_close(train("broken"), whole, rtol=0, atol=0)
     assert [record["steps"] for record in read_header(tmp_path / "broken").training] == [8]
+
+
+@pytest.mark.parametrize(
+    ("config", "settings", "alone"),
+    [
+        (TINY, ["batch_cells=128"], ["passes=2"]),
+        # An epoch of 114 pairs ends on a batch of 1, which leaves the second process with nothing.
+        (TINY_VIT, ["batch=113", "pass_size=20", "dropout=0", "rate=0.003"], ["pass_size=113"]),
+    ],
+    ids=["compact", "vit"],
+)
+def test_two_processes_under_torchrun_equal_one_with_the_same_total_batch(cli, data, tmp_path, config, settings, alone):
+    start = tmp_path / "start"
+    save_model(tiny_model(["other", "t1"], config), start, [])
+    command = ["train", "--data", data, "--weights", start, "--devices", "cpu", "--steps", "8", "--set", *settings]
+    assert cli(*command, *alone, "--workers", 1, "--out", tmp_path / "one")[0] == 0
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--rdzv-backend", "c10d"]
+    launch = [*torchrun, "--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1", "-m", "solver"]
+    done = subprocess.run([*launch, *command, "--out", tmp_path / "two"], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert done.stderr.count("on 114 pairs of 2 tasks, with 2 processes") == 1
+    before, one, two = (
+        torch.nn.utils.parameters_to_vector(load_model(tmp_path / name).parameters())
+        for name in ("start", "one", "two")
+    )
+    # Rounding alone, which Adam magnifies for gradients near zero, and Muon more where it works in bfloat16.
+    assert (one - two).norm() < (0.1 if config is TINY else 0.01) * (one - before).norm()
+
+
+def test_a_named_model_trains_for_its_recipes_epochs_on_the_pairs_and_tasks_asked_for(cli, data, tmp_path):
+    write_json(data / "large.json", [*map(pair_json, make_task("large", np.flipud, 0, side=15)[0].demos)])
+    small = "--set", "width=16", "heads=2", "depth=1", "canvas=16", "batch=4", "epochs=3", "rotary=1d"
+    command = "train", "--data", data, "--out", tmp_path / "w", "--limit", 1, "--pairs-per-task", 10, "--workers", 1
+    code, said = cli(*command, "--model", "ViT-6M", *small)
+    header = read_header(tmp_path / "w")
+    assert code == 0
+    assert "Skipped 3 pairs with a side above the 14" in said
+    assert (header.task_ids, header.config.rotary, header.config.hidden) == (["other"], "1d", 512)
+    assert [header.training[0][key] for key in ("pairs", "steps", "samples")] == [10, 3 * 3, 3 * 9]
+    assert "another model" in cli(*command, "--model", "vit-6m", *small, "rotary=2d")[1]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ([], "give --budget or --steps"),
+        (["--model", "vit-18m", "--set", "patch=3"], "canvas=64 must be a multiple of patch=3"),
+        (["--model", "unet-7m", "--set", "rotary=1d"], "rotary cannot be set here"),
+        (["--model", "vit-18m", "--set", "rate=nan"], "rate=nan must be a number from 0 to 1"),
+        (["--model", "vit-18m", "--set", "translation=yes"], "one of free, pixel, none"),
+    ],
+)
+def test_bad_settings_are_refused_before_the_data_is_read(cli, tmp_path, options, message):
+    code, said = cli("train", "--data", "nowhere", "--out", tmp_path / "w", "--devices", "cpu", *options)
+    assert (code, said.count("\n")) == (2, 1)
+    assert message in said
 
 
 def test_sigterm_saves_a_timed_run(data, tiny_weights, tmp_path):

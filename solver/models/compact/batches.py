@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from solver.grids.examples import Examples
 from solver.grids.links import RAYS
 from solver.grids.packing import CHUNK, PADDING_RANK, chunks_needed, pack
 from solver.grids.views import Views, composition_table, draw_views
-from solver.models.interface import Batch, Sampler
+from solver.models.compact.config import CompactRecipe
+from solver.models.interface import Batch, Draw, Stream
 
 SMALL_GRID_BIAS = 0.75  # a pair is drawn in proportion to its cost to the power of minus this
 FULL_GROUP = 100  # groups with fewer pairs are drawn less often, so that they are not learnt by heart
@@ -36,7 +36,10 @@ class CellBatch(Batch):
     weight: Tensor  # (N,) each cell's share of the loss; zero on padding
 
 
-def make_batch(examples: Examples, rows: np.ndarray, views: Views, landmarks: int, chunks: int = 0) -> CellBatch:
+def make_batch(
+    examples: Examples, rows: np.ndarray, views: Views, landmarks: int, chunks: int = 0, spare: int = 0
+) -> CellBatch:
+    """Padded to at least `chunks`, and with `spare` further examples that own no cell."""
     cells, firsts = pack(examples, rows, views, chunks)
     owner = np.searchsorted(firsts, np.arange(0, len(cells.ranks), CHUNK), side="right") - 1
     cell_owner = owner.repeat(CHUNK)
@@ -45,13 +48,18 @@ def make_batch(examples: Examples, rows: np.ndarray, views: Views, landmarks: in
     # Between weighing cells alike, which neglects small outputs, and weighing examples alike.
     output_cells = np.maximum(examples.pairs.shapes[rows, 2:].prod(axis=1), 9)
     weight = (output_cells**-0.5)[cell_owner] * (cells.ranks != PADDING_RANK)
-    arrays = {
+    per_example = {
         "task": examples.task[rows],
         "orientations": _COMPOSITIONS[views.symmetry],
         "originals": np.argsort(views.colours, axis=1),
         "landmarks": by_rank[firsts[:, None] + np.arange(landmarks) * is_landmark],
         "is_landmark": is_landmark,
-        "owner": owner,
+    }
+    if spare:
+        per_example = {
+            name: np.resize(array, (len(rows) + spare, *array.shape[1:])) for name, array in per_example.items()
+        }
+    per_cell = {
         "codes": cells.codes,
         "near": cells.links[:, :RAYS].copy(),
         "far": cells.links[:, RAYS:].copy(),
@@ -61,26 +69,38 @@ def make_batch(examples: Examples, rows: np.ndarray, views: Views, landmarks: in
         "target": cells.target,
         "weight": (weight / weight.sum()).astype(np.float32),
     }
-    return CellBatch(**{name: torch.from_numpy(array) for name, array in arrays.items()})
+    return CellBatch.from_arrays(owner=owner, **per_example, **per_cell)
 
 
-class CellSampler(Sampler):
+class CellSampler:
     """Fills every batch to the same number of cells, so that matrix products keep their shapes from step to step."""
 
-    def __init__(self, examples: Examples, batch_cells: int, landmarks: int) -> None:
-        self._examples, self._landmarks = examples, landmarks
+    def __init__(self, examples: Examples, recipe: CompactRecipe, stream: Stream, landmarks: int) -> None:
+        self._examples, self._stream, self._landmarks = examples, stream, landmarks
+        self._passes = range(stream.rank * recipe.passes, (stream.rank + 1) * recipe.passes)
         self._costs = chunks_needed(examples.frames)
-        self._chunks = max(batch_cells // CHUNK, int(self._costs.max()))
+        self._chunks = max(recipe.batch_cells // CHUNK, int(self._costs.max()))
         group_sizes = np.bincount(examples.pairs.group)[examples.pairs.group]
         odds = np.sqrt(np.minimum(group_sizes / FULL_GROUP, 1)) / group_sizes * (self._costs + 1) ** -SMALL_GRID_BIAS
         self._thresholds = np.cumsum(odds)[:-1] / odds.sum()
         self._draws = 8 + int(1.2 * self._chunks / np.average(self._costs, weights=odds))
 
-    def __call__(self, rng: np.random.Generator) -> CellBatch:
+    def __call__(self, step: int) -> Draw:
+        passes, examples = [], 0
+        for index in self._passes:
+            rng = np.random.default_rng([self._stream.seed, step, index])
+            rows = self._choose(rng)
+            spare = 2 ** (len(rows) - 1).bit_length() - len(rows) if self._stream.few_shapes else 0
+            views = draw_views(rng, len(rows))
+            passes.append(make_batch(self._examples, rows, views, self._landmarks, self._chunks, spare))
+            examples += len(rows)
+        return Draw(passes, examples)
+
+    def _choose(self, rng: np.random.Generator) -> np.ndarray:
         drawn = np.searchsorted(self._thresholds, rng.random(self._draws))
         rows, room = [], self._chunks
         for row, cost in zip(drawn.tolist(), self._costs[drawn].tolist(), strict=True):
             if cost <= room:
                 rows.append(row)
                 room -= cost
-        return make_batch(self._examples, np.array(rows), draw_views(rng, len(rows)), self._landmarks, self._chunks)
+        return np.array(rows)

@@ -15,7 +15,7 @@ from solver.grids.objects import OUTSIDE
 from solver.grids.packing import CHUNK, POOLS
 from solver.models.compact.batches import CellBatch
 from solver.models.compact.ops import gather, modulate
-from solver.models.positions import rotary_2d
+from solver.models.positions import rotary
 
 HEAD_SIZE = 32
 ROTARY_BASE = 40.0
@@ -31,8 +31,8 @@ class Scene:
 
     def __post_init__(self) -> None:
         batch = self.batch
-        self.rotate_cells = rotary_2d(batch.position[:, None], HEAD_SIZE, ROTARY_BASE, self.dtype)
-        self.rotate_landmarks = rotary_2d(batch.position[batch.landmarks], HEAD_SIZE, ROTARY_BASE, self.dtype)
+        self.rotate_cells = rotary(batch.position[:, None], HEAD_SIZE, self.dtype, ROTARY_BASE)
+        self.rotate_landmarks = rotary(batch.position[batch.landmarks], HEAD_SIZE, self.dtype, ROTARY_BASE)
         self.landmark_bias = self.per_chunk(torch.where(batch.is_landmark, 0, -torch.inf).to(self.dtype))[:, None]
         own_colour = batch.sources[:, -1:]
         self.colours = (own_colour == torch.arange(COLOURS, device=own_colour.device)).to(self.dtype)  # (N, 10)

@@ -1,52 +1,33 @@
 """The compact model. docs/model.md describes it."""
 
+import math
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
 
 import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from solver.arc.tasks import COLOURS, Grid
+from solver.arc.tasks import COLOURS
 from solver.grids.decoding import likeliest_grid
 from solver.grids.examples import Examples
 from solver.grids.features import FIELDS
 from solver.grids.packing import CHUNK, chunks_needed
-from solver.grids.views import SYMMETRIES, Views, viewed_shape
+from solver.grids.views import SYMMETRIES, draw_views, undo_view, viewed_shape
 from solver.models.compact.batches import CellBatch, CellSampler, make_batch
+from solver.models.compact.config import CompactConfig, CompactRecipe
 from solver.models.compact.layers import AttentionBlock, CopyHead, LinkBlock, Scene, chunked
-from solver.models.interface import Model, ParameterGroups, Recipe
+from solver.models.compact.muon import Muon
+from solver.models.interface import Model, Stream, Vote, require_finite
 
 FEATURES = -(-sum(FIELDS) // 32) * 32  # one-hot columns, rounded up to suit matrix units
 PREDICTION_CHUNKS = 128  # about how many go through the network at once
-
-
-@dataclass(frozen=True, kw_only=True)
-class CompactConfig:
-    blocks: str = "fnnfna" * 2  # f: far links and pools, n: neighbours, a: attention
-    width: int = 128
-    hidden: int = 192
-    near_width: int = 32  # of the message to each neighbour
-    far_width: int = 8  # of the message over each far link
-    pool_width: int = 16
-    heads: int = 2
-    landmarks: int = 64
-    task_width: int = 128  # half of it turns with the view's symmetry
-    role_width: int = 32  # of a task's vector for each colour
-
-    def __post_init__(self) -> None:
-        if not self.blocks or set(self.blocks) - set("fna"):
-            raise ValueError(f"blocks={self.blocks!r} must be made of the letters f, n and a")
-        multiples = {"width": 4, "near_width": 4, "far_width": 4, "pool_width": 4, "task_width": 2 * SYMMETRIES}
-        for name, value in asdict(self).items():
-            if name != "blocks" and (value < 1 or value % multiples.get(name, 1)):
-                raise ValueError(f"{name}={value} must be a positive multiple of {multiples.get(name, 1)}")
+LEAST_VOTE = 0.05  # a vote weighs this much more than the probability of its grid
 
 
 class CompactModel(Model):
-    family = "compact"
-    config_type = CompactConfig
+    task_tables = ("task_vectors", "task_roles")
+    config: CompactConfig
     field_starts: Tensor
 
     def __init__(self, config: CompactConfig, task_ids: Sequence[str]) -> None:
@@ -102,41 +83,33 @@ class CompactModel(Model):
         losses = F.cross_entropy(self.logits(batch, dropout), batch.target.long(), reduction="none")
         return (losses * batch.weight).sum()
 
-    def parameter_groups(self) -> ParameterGroups:
+    def new_rows(self, table: Tensor, count: int) -> Tensor:
+        return table.mean(0).expand(count, *table.shape[1:])
+
+    def optimisers(self, recipe: CompactRecipe, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
         shared = (self.embed, self.embed_role, self.film, self.head)
-        others = [parameter for module in shared for parameter in module.parameters()]
-        return ParameterGroups(list(self.blocks.parameters()), others, [self.task_vectors, self.task_roles])
+        groups = [
+            {"params": [parameter for module in shared for parameter in module.parameters()], "lr": recipe.other_rate},
+            {"params": [self.task_vectors, self.task_roles], "lr": recipe.task_rate},
+        ]
+        return [
+            Muon(self.blocks.parameters(), recipe.matrix_rate, recipe.momentum, recipe.weight_decay, dtype),
+            torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=recipe.weight_decay, fused=True),
+        ]
 
-    def offline_recipe(self) -> Recipe:
-        cells = 4096 if self.device.type == "cpu" else 131072
-        return Recipe(batch_cells=cells, matrix_rate=0.008, other_rate=1.5e-3, task_rate=0.02, weight_decay=0.02)
+    def sampler(self, examples: Examples, recipe: CompactRecipe, stream: Stream) -> CellSampler:
+        return CellSampler(examples, recipe, stream, self.config.landmarks)
 
-    def ttt_recipe(self) -> Recipe:
-        return Recipe(
-            batch_cells=1024 if self.device.type == "cpu" else 8192,
-            matrix_rate=0.018,
-            other_rate=2e-3,
-            task_rate=0.02,
-            momentum=0.85,
-            weight_decay=0.05,
-            dropout=0.15,
-            warmup=0.05,
-            decay=0.6,
-        )
-
-    def sampler(self, examples: Examples, recipe: Recipe) -> CellSampler:
-        return CellSampler(examples, recipe.batch_cells, self.config.landmarks)
-
-    def predict(self, questions: Examples, rows: np.ndarray, views: Views) -> Iterator[tuple[Grid, float]]:
-        costs = chunks_needed(questions.frames[rows])
+    def predict(self, questions: Examples, rows: np.ndarray, rng: np.random.Generator) -> Iterator[Vote]:
+        all_views, costs = draw_views(rng, len(rows)), chunks_needed(questions.frames[rows])
         batch_of = (np.cumsum(costs) - costs) // PREDICTION_CHUNKS
         for index in np.unique(batch_of):
             part = batch_of == index
-            batch = make_batch(questions, rows[part], views.select(part), self.config.landmarks)
-            log_probs = self.logits(batch.to(self.device)).log_softmax(-1).cpu().numpy()
-            if not np.isfinite(log_probs).all():
-                raise FloatingPointError("the model's output is not finite")
+            views = all_views.select(part)
+            batch = make_batch(questions, rows[part], views, self.config.landmarks)
+            log_probs = require_finite(self.logits(batch.to(self.device)).log_softmax(-1).cpu()).numpy()
             frames = np.split(log_probs, np.cumsum(costs[part])[:-1] * CHUNK)
-            for frame, row, symmetry in zip(frames, rows[part], views.symmetry[part], strict=True):
+            for frame, row, symmetry, colours in zip(frames, rows[part], views.symmetry, views.colours, strict=True):
                 height, width = viewed_shape(symmetry, *questions.frames[row])
-                yield likeliest_grid(frame[: height * width].reshape(height, width, -1))
+                grid, log_prob = likeliest_grid(frame[: height * width].reshape(height, width, -1))
+                yield Vote(undo_view(grid, symmetry, colours), LEAST_VOTE + math.exp(log_prob))

@@ -28,6 +28,9 @@ def orthogonalise(matrices: Tensor, dtype: torch.dtype) -> Tensor:
 
 
 class Muon(torch.optim.Optimizer):
+    # A GradScaler then hands over `found_inf` as a tensor, where it would otherwise wait to read it.
+    _step_supports_amp_scaling = True
+
     def __init__(
         self, matrices: Iterable[nn.Parameter], lr: float, momentum: float, weight_decay: float, dtype: torch.dtype
     ) -> None:
@@ -43,6 +46,8 @@ class Muon(torch.optim.Optimizer):
         for group in self.param_groups:
             matrices = group["params"]
             grads = torch.stack([matrix.grad for matrix in matrices])
+            if (overflowed := getattr(self, "found_inf", None)) is not None:
+                grads.masked_fill_(overflowed.bool(), 0)
             state = self.state[matrices[0]]
             if not state:
                 state["velocity"] = torch.zeros_like(grads)

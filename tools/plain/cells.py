@@ -1,26 +1,32 @@
 """What the feature kernels compute, said slowly in numpy."""
 
+from collections.abc import Sequence
 from fractions import Fraction
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from tests.helpers import plain_view
+from solver.grids.examples import Examples
+from solver.grids.views import Views
+from tools.plain.answers import plain_view
+
+Array: TypeAlias = np.ndarray[Any, Any]
 
 OUTSIDE = 10
 COMPASS = [(-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1)]
 
 
-def background(grid):
+def background(grid: Array) -> int:
     counts = np.bincount(grid.ravel())
-    return 0 if 2 * counts[0] >= counts.max() else counts.argmax()
+    return 0 if 2 * counts[0] >= counts.max() else int(counts.argmax())
 
 
-def on_frame(grid, shape):
+def on_frame(grid: Array, shape: Sequence[int]) -> Array:
     return np.pad(grid, [(0, shape[0] - grid.shape[0]), (0, shape[1] - grid.shape[1])], constant_values=OUTSIDE)
 
 
-def connected(values, diagonal):
-    labels, before = np.arange(values.size).reshape(values.shape), None
+def connected(values: Array, diagonal: bool) -> Array:
+    labels, before = np.arange(values.size).reshape(values.shape), np.empty(0, int)
     while not np.array_equal(labels, before):
         before = labels
         for step in COMPASS if diagonal else COMPASS[::2]:
@@ -29,31 +35,31 @@ def connected(values, diagonal):
     return labels
 
 
-def groupings(frame, back):
+def groupings(frame: Array, back: int) -> list[Array]:
     frame = frame.astype(int)
     by_colour = np.vectorize(lambda colour: np.argmax(frame == colour))(frame)
     return [connected(frame, False), connected((frame != back) * 1 + (frame == OUTSIDE), True), by_colour]
 
 
-def box(mask):
+def box(mask: Array) -> tuple[int, int, int, int]:
     rows, cols = np.nonzero(mask)
     return rows.min(), rows.max(), cols.min(), cols.max()
 
 
-def content_box(grid, back):
+def content_box(grid: Array, back: int) -> tuple[int, int, int, int]:
     return box((grid != back) | (grid == back).all())
 
 
-def place_in_span(index, first, last):
+def place_in_span(index: int, first: int, last: int) -> int:
     middle = (first + last) / 2
     return [index == middle, index == first, index == last, index < middle, True].index(True)
 
 
-def place_code(index, first, last):
+def place_code(index: int, first: int, last: int) -> int:
     return (2, 0, 1, 3, 4)[place_in_span(index, first, last)]
 
 
-def group_codes(frame, input_shape, back, labels):
+def group_codes(frame: Array, input_shape: Sequence[int], back: int, labels: Array) -> Array:
     boxes = {label: box(labels == label) for label in np.unique(labels)}
     shapes = {label: labels[t : b + 1, x : r + 1] == label for label, (t, b, x, r) in boxes.items()}
     figures = [label for label in shapes if frame.flat[label] not in (back, OUTSIDE)]
@@ -84,7 +90,7 @@ def group_codes(frame, input_shape, back, labels):
     return codes.reshape(frame.size, -1)
 
 
-def regularity(grid, back):
+def regularity(grid: Array, back: int) -> tuple[int, int]:
     height = len(grid)
     agree = np.triu(((grid[:, None] == grid) & (grid != back)).sum(axis=2), 1)
     clash = np.triu((grid[:, None] != grid).sum(axis=2), 1)
@@ -92,19 +98,19 @@ def regularity(grid, back):
     scores = {axis: max((3 * agree - clash)[sums == axis].sum(), 0) for axis in [height - 1, *range(2 * height)]}
     periods = [2, *range(3, 2 * height // 3 + 1)]
     shares = {p: Fraction(int(agree.trace(p)), int((agree + clash).trace(p)) + 8) for p in periods}
-    return max(scores, key=scores.get), max(shares, key=shares.get)
+    return max(scores, key=scores.__getitem__), max(shares, key=shares.__getitem__)
 
 
-def stretched(index, side, hint):
+def stretched(index: int, side: int, hint: int) -> int:
     return Fraction(2 * index + 1, 2) * side // hint if hint else index
 
 
-def part_offsets(side, hint):
+def part_offsets(side: int, hint: int) -> list[int]:
     count = max(side // hint, 2) if 0 < hint < side else 1
     return [index * (side - hint) // max(count - 1, 1) for index in range(count)]
 
 
-def links(grid, frame, back, hint, objects):
+def links(grid: Array, frame: Array, back: int, hint: Sequence[int], objects: Array) -> Array:
     cells = np.arange(frame.size).reshape(frame.shape)
     inputs = cells[: grid.shape[0], : grid.shape[1]]
     (row_axis, row_period), (col_axis, col_period) = regularity(grid, back), regularity(grid.T, back)
@@ -113,10 +119,10 @@ def links(grid, frame, back, hint, objects):
     parts = [*parts, *[(99, 99)] * 3][1:4]
     tiles = [plain_view(inputs, symmetry) for symmetry in range(8)]
 
-    def at(table, row, col):
+    def at(table: Array, row: int, col: int) -> int:
         return table[row, col] if 0 <= row < table.shape[0] and 0 <= col < table.shape[1] else -1
 
-    def ray(row, col, down, right, skip):
+    def ray(row: int, col: int, down: int, right: int, skip: int | None) -> int:
         path = (at(cells, row + n * down, col + n * right) for n in range(1, max(frame.shape)))
         return next((x for x in path if x >= 0 and frame.flat[x] not in (frame[row, col], skip, OUTSIDE)), -1)
 
@@ -139,7 +145,7 @@ def links(grid, frame, back, hint, objects):
     return np.array(found)
 
 
-def row_codes(grid, back, rows, hint, place, row):
+def row_codes(grid: Array, back: int, rows: int, hint: int, place: float, row: int) -> list[int]:
     height = len(grid)
     top, bottom, _, _ = content_box(grid, back)
     tile, within = divmod(row, height)
@@ -159,7 +165,7 @@ def row_codes(grid, back, rows, hint, place, row):
     ]
 
 
-def cell_codes(grid, frame, back, hint, place, cell_links):
+def cell_codes(grid: Array, frame: Array, back: int, hint: Sequence[int], place: Array, cell_links: Array) -> Array:
     rows = [row_codes(grid, back, frame.shape[0], hint[0], place[0], row) for row in range(frame.shape[0])]
     cols = [row_codes(grid.T, back, frame.shape[1], hint[1], place[1], col) for col in range(frame.shape[1])]
     codes = []
@@ -179,7 +185,7 @@ def cell_codes(grid, frame, back, hint, place, cell_links):
     return np.array(codes)
 
 
-def ranks(frame, back, regions):
+def ranks(frame: Array, back: int, regions: Array) -> Array:
     result = 4096 * (frame == OUTSIDE) + 2048 + 1024 * (frame == back)
     for label in np.unique(regions):
         mask = regions == label
@@ -188,3 +194,24 @@ def ranks(frame, back, regions):
         result[mask] += mask.sum()
         result[tuple(cells[np.abs(cells - ((top + bottom) / 2, (left + right) / 2)).sum(axis=1).argmin()])] -= 2048
     return result.ravel()
+
+
+def describe(examples: Examples, row: int, views: Views, first: int) -> dict[str, Array]:
+    """The fields of `Cells` for one example under its view, when its cells begin at `first`."""
+    symmetry, colours, place = (field[row] for field in views)
+    grid, output = (colours[plain_view(part, symmetry)] for part in examples.pairs.pair(row))
+    hint, shape = (sizes[row, :: -1 if symmetry & 4 else 1].tolist() for sizes in (examples.hints, examples.frames))
+    frame, back = on_frame(grid, shape), background(grid)
+    labels = groupings(frame, back)
+    linked = links(grid, frame, back, hint, labels[1])
+    position = np.array(list(np.ndindex(frame.shape)))
+    codes = [group_codes(frame, grid.shape, back, grouping) for grouping in labels]
+    return {
+        "codes": np.hstack([cell_codes(grid, frame, back, hint, place, linked), *codes]),
+        "links": np.where(linked < 0, -1, linked + first),
+        "sources": np.column_stack([np.append(frame, OUTSIDE)[linked], frame.ravel()]),
+        "pools": first + np.column_stack([*(grouping.ravel() for grouping in labels), position * (shape[1], 1)]),
+        "position": position,
+        "ranks": ranks(frame, back, labels[0]),
+        "target": on_frame(output, shape).ravel(),
+    }

@@ -1,0 +1,60 @@
+"""Solve ARC tasks by test-time training, and write a submission in ARC Prize format."""
+
+import argparse
+import time
+from pathlib import Path
+
+from solver.arc.errors import SolverError
+from solver.arc.files import prepare_output
+from solver.arc.scoring import score, solutions_for
+from solver.arc.sources import input_files, load_solutions, load_tasks
+from solver.cli.options import SOLUTIONS_HELP, SOURCE_HELP, add_run_options
+from solver.running.effort import DEFAULT_SECONDS_PER_TASK
+from solver.running.solving import solve
+
+PASSED_ON = ("budget", "seconds_per_task", "steps", "weights", "runs", "joint", "devices", "workers", "seed", "out")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tasks", required=True, metavar="SOURCE", help=SOURCE_HELP)
+    parser.add_argument("--out", type=Path, default="submission.json", metavar="FILE", help="default: %(default)s")
+    effort = parser.add_mutually_exclusive_group()
+    effort.add_argument("--budget", metavar="TIME", help="for the whole run, such as 12h, 90m or 30s")
+    effort.add_argument(
+        "--seconds-per-task",
+        type=float,
+        metavar="N",
+        help=f"wall clock on one worker, prediction included (default: {DEFAULT_SECONDS_PER_TASK:g}, "
+        "but on a GPU VARC's models run their whole recipe)",
+    )
+    effort.add_argument("--steps", type=int, metavar="N", help="training steps per task; repeatable on the CPU")
+    parser.add_argument(
+        "--weights", nargs="+", metavar="FILE", help="their votes are pooled (default: shipped weights)"
+    )
+    parser.add_argument("--runs", type=int, default=1, metavar="N", help="pooled runs of each weight file (default: 1)")
+    parser.add_argument("--joint", action="store_true", help="train one model on the demos of all the tasks together")
+    parser.add_argument("--only", nargs="+", metavar="ID", help="solve only these tasks")
+    parser.add_argument("--limit", type=int, metavar="N", help="solve only the first N tasks")
+    parser.add_argument("--solutions", metavar="SOURCE", help=f"print the score at the end; {SOLUTIONS_HELP}")
+    add_run_options(parser)
+    return parser
+
+
+def run(options: argparse.Namespace) -> None:
+    launched = time.monotonic()
+    tasks = load_tasks(options.tasks, options.only, options.limit)
+    whole_set = load_solutions(options.solutions) if options.solutions else {}
+    solutions = solutions_for(tasks, whole_set, options.solutions) if whole_set else {}
+    prepare_output(options.out, input_files([options.tasks, options.solutions or options.tasks], options.out))
+    passed = {name: getattr(options, name) for name in PASSED_ON}
+    done = solve(tasks, settings=dict(options.settings), launched=launched, **passed)
+    print(done.summary())
+    if not done.answered:
+        raise SolverError("no task was answered" + ("; the budget ended during start-up" * (not done.startup_seconds)))
+    print(f"Wrote {options.out}.")
+    if solutions:
+        result = score(done.submission, solutions)
+        print(f"Solved: {' '.join(task_id for task_id, share in result.per_task.items() if share == 1) or 'none'}")
+        part = f" on the {len(tasks)} tasks of this run, not on all {len(whole_set)}" * (len(tasks) < len(whole_set))
+        print(f"Score{part}: {result}")

@@ -1,0 +1,59 @@
+"""Train weights offline. The same command resumes a stopped run."""
+
+import argparse
+from pathlib import Path
+
+from solver.cli.options import add_run_options, number
+from solver.models.catalogue import PRESETS
+from solver.running.effort import parse_duration
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--data", nargs="+", required=True, metavar="SOURCE", help="task sets, .npz files, RE-ARC or ARC-GEN folders"
+    )
+    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the weight file to write")
+    length = parser.add_mutually_exclusive_group()
+    length.add_argument(
+        "--budget",
+        type=number(parse_duration, 0.1),
+        metavar="TIME",
+        help="training time, such as 60m (default for VARC's models: their recipe's 100 epochs)",
+    )
+    length.add_argument("--steps", type=number(int, 0), metavar="N", help="steps; 0 writes the starting weights")
+    start = parser.add_mutually_exclusive_group()
+    start.add_argument(
+        "--model", type=str.lower, choices=PRESETS, help="start from random weights of this model (default: compact)"
+    )
+    start.add_argument("--weights", type=Path, metavar="FILE", help="continue from these weights")
+    parser.add_argument("--limit", type=number(int, 1), metavar="N", help="train on only the first N tasks by id")
+    parser.add_argument(
+        "--pairs-per-task", type=number(int, 1), metavar="N", help="take only a task's first N pairs from each source"
+    )
+    parser.add_argument(
+        "--no-exclusions",
+        action="store_true",
+        help="also train on evaluation and held-out tasks, which makes scores on them meaningless",
+    )
+    add_run_options(parser)
+    return parser
+
+
+def run(options: argparse.Namespace) -> None:
+    from solver.running.training import train
+
+    train(
+        options.data,
+        options.out,
+        start=options.weights or PRESETS[options.model or "compact"],
+        settings=dict(options.settings),
+        seconds=options.budget,
+        steps=options.steps,
+        task_limit=options.limit,
+        pair_limit=options.pairs_per_task,
+        exclusions=not options.no_exclusions,
+        devices=options.devices,
+        workers=options.workers,
+        seed=options.seed,
+    )

@@ -1,0 +1,23 @@
+"""What an offline run is asked to do. It needs no torch."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from solver.models.settings import Config, Recipe
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingPlan:
+    out: Path
+    config: Config
+    recipe: Recipe
+    start_from: Path | None  # weights to continue from; None for random ones
+    seconds: float | None  # in all, earlier stretches of this run included
+    steps: int | None  # likewise; with neither, the recipe gives the length
+    seed: int
+    identity: dict[str, Any]  # the data and the start, as recorded in the weights; a resumed run must have the same
+
+    @property
+    def checkpoint(self) -> Path:
+        return self.out.with_name(self.out.name + ".checkpoint")

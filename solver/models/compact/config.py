@@ -1,0 +1,81 @@
+"""The compact model's settings and their defaults."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from solver.models.settings import Config, Count, Odds, Recipe, Share, Tactics, Width
+
+if TYPE_CHECKING:
+    from solver.models.compact.model import CompactModel
+
+# Messages are copied in words of 4 values, and half of the task vector has a part for each of the 8 symmetries.
+_MULTIPLES = {"width": 4, "near_width": 4, "far_width": 4, "pool_width": 4, "task_width": 16}
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompactRecipe(Recipe):
+    """Every rate rises over the first `warmup` of progress and falls to 0 over the last `decay`."""
+
+    batch_cells: Count  # in one pass of one process
+    passes: Count = 1  # of each process in a step
+    matrix_rate: Share  # Muon, for the hidden matrices
+    other_rate: Share  # Adam, for the other shared weights
+    task_rate: Share  # Adam, for the task tables
+    momentum: Odds = 0.95  # Muon's
+    weight_decay: Share = 0.0
+    warmup: Share = 0.01
+    decay: Share = 0.3
+
+    def rate_factor(self, progress: float) -> float:
+        rising = progress / self.warmup if self.warmup else 1.0
+        falling = (1 - progress) / self.decay if self.decay else 1.0
+        return min(rising, 1.0, falling)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompactConfig(Config):
+    family = "compact"
+
+    blocks: str = "fnnfna" * 2  # f: far links and pools, n: neighbours, a: attention
+    width: Width = 128
+    hidden: Width = 192
+    near_width: Width = 32  # of the message to each neighbour
+    far_width: Width = 8  # of the message over each far link
+    pool_width: Width = 16
+    heads: Width = 2
+    landmarks: Width = 64
+    task_width: Width = 128  # half of it turns with the view's symmetry
+    role_width: Width = 32  # of a task's vector for each colour
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.require("blocks", bool(self.blocks) and set(self.blocks) <= set("fna"), "made of the letters f, n and a")
+        for name, multiple in _MULTIPLES.items():
+            self.require(name, getattr(self, name) % multiple == 0, f"a multiple of {multiple}")
+
+    def build(self, task_ids: Sequence[str]) -> "CompactModel":
+        from solver.models.compact.model import CompactModel
+
+        return CompactModel(self, task_ids)
+
+    def offline_recipe(self, on_gpu: bool) -> CompactRecipe:
+        cells = 131072 if on_gpu else 4096
+        return CompactRecipe(batch_cells=cells, matrix_rate=0.008, other_rate=1.5e-3, task_rate=0.02, weight_decay=0.02)
+
+    def ttt_recipe(self, on_gpu: bool) -> CompactRecipe:
+        return CompactRecipe(
+            batch_cells=8192 if on_gpu else 1024,
+            matrix_rate=0.018,
+            other_rate=2e-3,
+            task_rate=0.02,
+            momentum=0.85,
+            weight_decay=0.05,
+            dropout=0.15,
+            warmup=0.05,
+            decay=0.6,
+        )
+
+    def tactics(self, on_gpu: bool) -> Tactics:
+        # A round has every symmetry once. A longer run would wear away what was learnt offline.
+        return Tactics(views=32, round_views=8, snapshot_steps=16, longest_run=500)

@@ -1,0 +1,111 @@
+"""VARC's ViT, computed plainly over the whole canvas. `PackedViT` gives the same results faster.
+
+B examples, S canvas side, P patch side, N patches, D width, H heads of size E.
+"""
+
+from collections.abc import Sequence
+from typing import TypeVar
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from solver.grids.canvas import BACKGROUND, PIXEL_VALUES
+from solver.models.paper.attention import Dense, Keys, Layout
+from solver.models.paper.canvas_model import CanvasModel, embedding_table, one_hot
+from solver.models.paper.config import ViTConfig
+from solver.models.paper.dropout import drop
+from solver.models.positions import Rotation, rotary, sinusoids
+
+Array = TypeVar("Array", np.ndarray, Tensor)
+
+
+def to_patches(canvas: Array, patch: int) -> Array:
+    """(B, S, S) -> (B, N, P * P), both row by row."""
+    count, side = len(canvas), canvas.shape[1] // patch
+    return canvas.reshape(count, side, patch, side, patch).swapaxes(2, 3).reshape(count, side**2, patch**2)
+
+
+def from_patches(patches: Array, patch: int) -> Array:
+    """(B, N, P * P, ...) -> (B, S, S, ...)"""
+    count, side, rest = len(patches), round(patches.shape[1] ** 0.5), patches.shape[3:]
+    blocks = patches.reshape(count, side, side, patch, patch, *rest)
+    return blocks.swapaxes(2, 3).reshape(count, side * patch, side * patch, *rest)
+
+
+class Block(nn.Module):
+    """Post-norm: each residual sum is followed by a LayerNorm."""
+
+    def __init__(self, width: int, hidden: int) -> None:
+        super().__init__()
+        self.qkv = nn.Linear(width, 3 * width)
+        self.project = nn.Linear(width, width)
+        self.norm1 = nn.LayerNorm(width)
+        self.linear1 = nn.Linear(width, hidden)
+        self.linear2 = nn.Linear(hidden, width)
+        self.norm2 = nn.LayerNorm(width)
+
+    def forward(self, x: Tensor, attended: Tensor, dropout: float) -> Tensor:
+        x = self.norm1(x + drop(self.project(attended), 1 - (1 - dropout) ** 2))  # as two dropouts in a row
+        return self.norm2(x + drop(self.linear2(drop(F.gelu(self.linear1(x)), dropout)), dropout))
+
+
+class ViT(CanvasModel):
+    config: ViTConfig
+
+    def __init__(self, config: ViTConfig, task_ids: Sequence[str]) -> None:
+        super().__init__(config, task_ids)
+        self.side = config.canvas // config.patch  # in patches
+        self.colours = embedding_table(PIXEL_VALUES, config.width)
+        self.embed = nn.Conv2d(config.width, config.width, config.patch, stride=config.patch)
+        if config.absolute == "learned":
+            self.positions = embedding_table(self.side**2, config.width)
+        self.blocks = nn.ModuleList(Block(config.width, config.hidden) for _ in range(config.depth))
+        self.norm = nn.LayerNorm(config.width)
+        self.head = nn.Linear(config.width, config.patch**2 * PIXEL_VALUES)
+        nn.init.zeros_(self.head.bias)
+
+    def canvas_logits(self, task: Tensor, canvas: Tensor, dropout: float = 0.0) -> Tensor:
+        image = (one_hot(canvas, self.colours.dtype) @ self.colours).permute(0, 3, 1, 2)  # (B, D, S, S)
+        patch = torch.arange(self.side**2, device=canvas.device)
+        x = self.with_position(self.embed(image).flatten(2).mT, patch)  # (B, N, D)
+        x = torch.cat([self.task_tokens.index_select(0, task)[:, None], x], 1)  # (B, 1 + N, D)
+        visible = F.pad((to_patches(canvas, self.config.patch) != BACKGROUND).any(-1), (1, 0), value=True)
+        logits = self.encode(x, F.pad(patch, (1, 0)), Dense(visible), dropout, [])  # (B, 1 + N, P * P, 12)
+        return from_patches(logits[:, 1:], self.config.patch)
+
+    def coordinates(self, patch: Tensor, axes: str) -> Tensor:
+        """(...) patch numbers -> (..., 2) rows and columns for "2d", or (..., 1)."""
+        return torch.stack([patch // self.side, patch % self.side], -1) if axes == "2d" else patch[..., None]
+
+    def with_position(self, x: Tensor, patch: Tensor) -> Tensor:
+        kind = self.config.absolute
+        if kind == "learned":
+            return x + self.positions.index_select(0, patch)
+        return x.float() if kind == "none" else x + sinusoids(self.coordinates(patch, kind), self.config.width)
+
+    def encode(self, x: Tensor, patch: Tensor, layout: Layout, dropout: float, memory: list[list[Keys]]) -> Tensor:
+        """(..., D) tokens -> (..., P * P, 12) logits. A task token counts as patch 0, which is not rotated.
+
+        An empty `memory` is filled with each block's keys. A full one is attended to in place of the tokens' own.
+        """
+        rotate = self._rotation(patch)
+        x = drop(x, dropout)
+        for index, block in enumerate(self.blocks):
+            assert isinstance(block, Block)
+            queries, keys, values = block.qkv(x).unflatten(-1, (3, self.config.heads, -1)).unbind(-3)  # (..., H, E)
+            if index == len(memory):
+                memory.append(layout.keys(rotate(keys), values))
+            x = block(x, layout.attend(rotate(queries), memory[index], dropout).flatten(-2), dropout)
+        return self.head(self.norm(x)).unflatten(-1, (-1, PIXEL_VALUES))
+
+    def _rotation(self, patch: Tensor) -> Rotation | nn.Identity:
+        if self.config.rotary == "none":
+            return nn.Identity()
+        kind = patch.device.type
+        reduced = torch.amp.is_autocast_available(kind) and torch.is_autocast_enabled(kind)
+        dtype = torch.get_autocast_dtype(kind) if reduced else self.colours.dtype
+        return rotary(
+            self.coordinates(patch[:, None], self.config.rotary), self.config.width // self.config.heads, dtype
+        )

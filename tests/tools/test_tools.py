@@ -1,0 +1,37 @@
+import pytest
+import torch
+
+from tests.helpers import TINY_UNET, TINY_VIT, tiny_model
+from tools import gpu_check
+from tools.bench import kernels, models, paper
+from tools.bench.__main__ import show
+
+
+@pytest.fixture(autouse=True)
+def one_thread_afterwards():
+    yield
+    torch.set_num_threads(1)
+
+
+def test_the_gpu_check_rehearses_on_the_cpu(capsys):
+    assert gpu_check.main(["--device", "cpu"]) == 0
+    said = capsys.readouterr().out
+    for family in ("compact", "tiny vit", "tiny unet"):
+        for part in ("float32 gradient", "bfloat16 gradient", "float16 loss", "TTT", "offline"):
+            assert f"{family}: {part}" in said
+
+
+def test_the_paper_benchmark_compares_the_first_twelve_evaluation_tasks(capsys):
+    result = paper.paper("cpu", TINY_VIT.changed({"canvas": 32, "depth": 1}))
+    assert result["speedup"] == result["dense_seconds"] / result["packed_seconds"]
+    assert [len(result["rows"]), result["rows"][0]["task"]] == [12, "00576224"]
+    show("paper", result)
+    assert len(capsys.readouterr().out.splitlines()) == 14
+
+
+def test_the_model_and_kernel_benchmarks_cover_small_and_large_tasks(monkeypatch):
+    monkeypatch.setattr(models, "product_rate", lambda device, dtype: 1e9)
+    timed = models.time_model(tiny_model(config=TINY_UNET.changed({"canvas": 32})), "cpu", calls=1)["rows"]
+    assert all(row["gflops"] == pytest.approx(row["share_of_peak"]) and row["gflops"] > 0 for row in timed)
+    for rows in (timed, kernels.kernels("cpu", at_least=0)["rows"]):
+        assert {row["task"] for row in rows} == {"small", "large"}

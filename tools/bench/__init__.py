@@ -1,0 +1,1 @@
+"""Benchmarks. Each compares things that it times in the same run."""

@@ -1,0 +1,106 @@
+"""Each numba kernel against its plain twin, on one thread. A kernel that only others call is timed within them."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from solver import Task
+from solver.arc.pairs import PairTable
+from solver.grids import canvas, decoding, packing, views, voting
+from solver.grids.examples import Examples, Lessons
+from solver.grids.fingerprints import fingerprints
+from solver.models.compact import ops
+from solver.models.compact.batches import make_batch
+from solver.models.paper.dropout import keep_hashed
+from tools.bench.workload import seconds_for, small_and_large
+from tools.plain import answers as plain_answers
+from tools.plain import canvas as plain_canvas
+from tools.plain import cells as plain_cells
+
+Twins: TypeAlias = dict[str, tuple[Callable[[], object], Callable[[], object]]]  # name -> fast, plain
+
+VIEWS = 8
+
+
+def kernels(device: str, at_least: float = 0.2) -> dict[str, Any]:
+    torch.set_num_threads(1)
+    rows = []
+    for size, task in small_and_large().items():
+        examples = Lessons(PairTable.from_groups([(task.id, task.demos[:1] * VIEWS)]), [task.id]).examples
+        for name, twins in (_grid_twins(task, examples) | _canvas_twins(examples) | _torch_twins(examples)).items():
+            twins[0]()
+            fast, plain = (seconds_for(work, at_least) for work in twins)
+            times = {"numba_us": 1e6 * fast, "plain_us": 1e6 * plain, "speedup": plain / fast}
+            rows.append({"kernel": name, "task": size} | times)
+    return {"rows": sorted(rows, key=lambda row: row["kernel"])}
+
+
+def _grid_twins(task: Task, examples: Examples) -> Twins:
+    rng, grid, rows = np.random.default_rng(0), task.demos[0].input, np.arange(VIEWS)
+    drawn = views.draw_views(rng, VIEWS)
+    colours, log_probs = drawn.colours[0], rng.normal(size=(*grid.shape, 11)).astype(np.float32)
+    ballots = [views.apply_view(grid, 0, view) for view in drawn.colours] * 64, [1.0] * 64 * VIEWS
+    return {
+        "apply_view": (lambda: views.apply_view(grid, 5, colours), lambda: colours[plain_answers.plain_view(grid, 5)]),
+        "undo_view": (
+            lambda: views.undo_view(grid, 5, colours),
+            lambda: np.argsort(colours)[plain_answers.plain_view(grid, 6)],
+        ),
+        "pack": (
+            lambda: packing.pack(examples, rows[:1], drawn),
+            lambda: plain_cells.describe(examples, 0, drawn, first=0),
+        ),
+        "likeliest_grid": (
+            partial(decoding.likeliest_grid, log_probs),
+            partial(plain_answers.likeliest_grid, log_probs),
+        ),
+        "vote": (partial(voting.vote, *ballots), partial(plain_answers.vote, *ballots)),
+        "fingerprints": (
+            lambda: fingerprints(examples.pairs),
+            lambda: [plain_answers.canonical(examples.pairs.pair(row)) for row in range(VIEWS)],
+        ),
+    }
+
+
+def _canvas_twins(examples: Examples) -> Twins:
+    pairs = examples.pairs
+    sizes = np.maximum(pairs.shapes[:, :2], pairs.shapes[:, 2:])
+    placements = canvas.draw_placements(np.random.default_rng(0), sizes, 62, 0, "free")
+    places = np.column_stack(placements).tolist()
+    target = canvas.draw_canvases(pairs, placements, 64)[1][0]
+    words = np.ones(512 * int(sizes[0].prod()), np.int32)
+    return {
+        "draw_canvases": (
+            lambda: canvas.draw_canvases(pairs, placements, 64),
+            lambda: [plain_canvas.draw(pairs.pair(row), s, y, x, 64) for row, (s, y, x) in enumerate(places)],
+        ),
+        "read_canvas": (
+            partial(canvas.read_canvas, target, *places[0]),
+            partial(plain_canvas.read, target, *places[0]),
+        ),
+        "keep_hashed": (
+            lambda: keep_hashed(words, 1, 2, 2**29, np.empty_like(words)),
+            lambda: plain_canvas.keep_hashed(words, 1, 2, 2**29),
+        ),
+    }
+
+
+def _torch_twins(examples: Examples) -> Twins:
+    """Forward and backward. The plain twins of these are in torch."""
+    batch = make_batch(examples, np.arange(VIEWS), views.draw_views(np.random.default_rng(0), VIEWS), landmarks=64)
+    shapes = (len(batch.codes), 128), (VIEWS, 2, 128), (len(batch.codes), 88)
+    x, film, messages = (torch.randn(shape, requires_grad=True) for shape in shapes)
+
+    def both_ways(function: Callable[..., Tensor], *arguments: Any) -> Callable[[], object]:
+        grad = torch.ones_like(function(*arguments))
+        return lambda: torch.autograd.grad(function(*arguments), arguments[:2], grad)
+
+    modulated, gathered = (x, film, batch.owner), (x, messages, batch.far, batch.pools, 16)
+    return {
+        "modulate": (both_ways(ops.modulate, *modulated), both_ways(ops.modulate_plain, *modulated)),
+        "gather": (both_ways(ops.gather, *gathered), both_ways(ops.gather_plain, *gathered)),
+    }

@@ -1,0 +1,129 @@
+"""Check a GPU against the CPU for every family and precision, then time it. Without a GPU, rehearse on tiny models."""
+
+import argparse
+import copy
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from solver import SolverError, Task, load_tasks
+from solver.grids.course import Course
+from solver.learning.backward import Backward, ReplayedBackward, fastest_backward
+from solver.learning.prediction import predict
+from solver.learning.student import Student
+from solver.learning.ttt import solve_tasks, warm_up
+from solver.models.catalogue import PRESETS
+from solver.models.headers import shipped_weights
+from solver.models.interface import Model, Stream
+from solver.models.settings import Method
+from solver.models.store import load_model, new_model
+from solver.running.devices import allotted_cores, worker_devices
+from tools.bench.stepping import Stepper, student_of, use_device
+from tools.bench.workload import seconds_for
+
+TOLERANCES = {torch.float32: 5e-3, torch.bfloat16: 0.3, torch.float16: 0.1}  # of the gradient, as a share of its norm
+LOSS_SCALE = 256.0  # keeps float16 gradients from vanishing
+SMALL_BATCHES = {"batch": 2, "batch_cells": 2048}  # for the comparison, which the CPU must compute too
+TINY = {"width": 16, "hidden": 16, "heads": 2, "groups": 2, "depth": 1, "canvas": 32}
+TIMED_SECONDS = {"cuda": 8.0, "cpu": 0.2}  # for each family's offline training, and for TTT that is not a whole recipe
+
+
+def models(rehearsal: bool) -> Iterator[tuple[str, Model]]:
+    yield "compact", load_model(shipped_weights())
+    for name in ("vit-18m", "unet-55m"):
+        config = PRESETS[name].changed(TINY if rehearsal else {})
+        yield f"tiny {config.family}" if rehearsal else name, new_model(config, seed=0)
+
+
+def compare(model: Model, task: Task, device: torch.device) -> Iterator[tuple[str, float, float]]:
+    """What was compared with float32 on the CPU, its error, and the error allowed."""
+    course = Course([task], 1, np.random.default_rng(0))
+    model.set_tasks(course.task_ids)
+    recipe = model.config.ttt_recipe(on_gpu=False).changed(SMALL_BATCHES)
+
+    def gradient(backward: Backward, few_shapes: bool) -> tuple[float, Tensor]:
+        """Of step 1 after step 0, so that a graph recorded on one batch may be replayed on another."""
+        sampler, where = model.sampler(course.examples, recipe, Stream(0, few_shapes=few_shapes)), backward.device
+        for step in range(2):
+            backward.clear()
+            weight = torch.tensor(LOSS_SCALE, device=where)
+            loss = sum(backward(batch.to(where), weight).item() for batch in sampler(step).passes)
+        return loss, torch.cat([p.grad.flatten().cpu() for p in backward.model.parameters() if p.grad is not None])
+
+    def answers(subject: Model) -> list[list | None]:
+        votes = predict(subject, torch.float32, *course.ask(0, range(4)), np.random.default_rng(0))
+        return [cast.grid.tolist() if cast else None for cast in votes]
+
+    true_loss, true_gradient = gradient(Backward(model, torch.float32, 0.0), few_shapes=False)
+    for dtype, tolerance in TOLERANCES.items():
+        name, backward = (
+            str(dtype).removeprefix("torch."),
+            fastest_backward(copy.deepcopy(model).to(device), dtype, 0.0),
+        )
+        loss, found = gradient(backward, few_shapes=True)
+        yield f"{name} loss", abs(loss / true_loss - 1), tolerance / 3
+        yield f"{name} gradient", ((found - true_gradient).norm() / true_gradient.norm()).item(), tolerance
+        if isinstance(backward, ReplayedBackward):
+            yield f"{name} fell back from CUDA graphs", float(backward.recordings is None), 0
+    same = [
+        ours == theirs for ours, theirs in zip(answers(copy.deepcopy(model).to(device)), answers(model), strict=True)
+    ]
+    yield "share of answers that differ", 1 - sum(same) / len(same), 0.25
+
+
+def time_ttt(student: Student, tasks: Sequence[Task], whole_recipe: bool) -> Iterator[str]:
+    """The first task pays for the graphs that the others reuse."""
+    warm_up(student)
+    for task in tasks:
+        start = time.monotonic()
+        answer = solve_tasks([student], [task], 0, TIMED_SECONDS[student.model.device.type], whole_recipes=whole_recipe)
+        taken = time.monotonic() - start
+        yield f"TTT{', whole recipe' * whole_recipe}, task {task.id}: {answer.steps} steps in {taken:.1f} s"
+
+
+def time_offline(student: Student, tasks: Sequence[Task]) -> str:
+    """The offline recipe's steps, on the demos of `tasks`."""
+    config, _, tactics = student.method
+    device = student.model.device
+    recipe = config.offline_recipe(on_gpu=True) if device.type == "cuda" else student.method.recipe
+    trainee = Student(student.model, Method(config, recipe, replace(tactics, variants=1)), student.dtype)
+    stepper = Stepper(trainee, tasks, feeder_threads=max(allotted_cores() - 1, 1))
+    stepper.train(1)
+    steps = max(int(TIMED_SECONDS[device.type] / seconds_for(partial(stepper.train, 1))), 1)
+    examples = stepper.train(steps)  # records the graphs
+    return f"offline: {examples / seconds_for(partial(stepper.train, steps)):.0f} samples/s"
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="python -m tools.gpu_check", description=__doc__)
+    parser.add_argument("--device", default="auto", help="auto (default), cpu, or a GPU such as cuda:1")
+    parser.add_argument("--tasks", default="arc1-train", metavar="SOURCE", help="default: %(default)s")
+    options = parser.parse_args(argv)
+    device, tasks = use_device(worker_devices(options.device)[0]), load_tasks(options.tasks)
+    rehearsal, failures = device.type == "cpu", 0
+    print("A rehearsal on the CPU: it says nothing about a GPU." if rehearsal else torch.cuda.get_device_name(device))
+    torch.set_num_threads(allotted_cores())
+    for name, model in models(rehearsal):
+        for what, error, allowed in compare(copy.deepcopy(model), tasks[0], device):
+            failed = not error <= allowed
+            failures += failed
+            print(f"{name}: {what}: {error:.2g} (at most {allowed:.2g}) {'FAILED' if failed else 'ok'}", flush=True)
+        student = student_of(model, device, {"views": 8} if rehearsal else {})
+        for line in time_ttt(student, tasks[:3], whole_recipe=name == "vit-18m"):
+            print(f"{name}: {line}", flush=True)
+        print(f"{name}: {time_offline(student, tasks)}", flush=True)
+    print(f"{failures} checks failed." if failures else "Every check passed.")
+    return int(failures > 0)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except SolverError as error:
+        sys.exit(f"error: {error}")
