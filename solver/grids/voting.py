@@ -1,6 +1,7 @@
 """Choose among the grids that many views predict."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -13,8 +14,8 @@ def vote(grids: Sequence[Grid], weights: Sequence[float]) -> list[Candidate]:
     """The different grids, by falling total weight. A tie goes to the grid seen first."""
     if not grids:
         return []
-    shapes = np.array([grid.shape for grid in grids])
-    totals = _tally(np.concatenate([grid.ravel() for grid in grids]), shapes, np.array(weights, np.float64))
+    shapes = np.fromiter(chain.from_iterable(grid.shape for grid in grids), np.int64).reshape(-1, 2)
+    totals = _tally(np.concatenate(grids, axis=None), shapes, np.array(weights, np.float64))
     order = np.argsort(-totals, kind="stable")
     whole = sum(weights)
     return [Candidate(grids[index], totals[index] / whole) for index in order[: (totals >= 0).sum()]]
@@ -25,19 +26,25 @@ def _tally(cells: np.ndarray, shapes: np.ndarray, weights: np.ndarray) -> np.nda
     """Each grid's total weight at its first occurrence, and -1 at its repeats."""
     totals = np.full(len(weights), -1.0)
     starts = np.zeros(len(weights) + 1, np.int64)
-    hashes = np.zeros(len(weights), np.int64)
     for index in range(len(weights)):
         starts[index + 1] = starts[index] + shapes[index, 0] * shapes[index, 1]
         grid = cells[starts[index] : starts[index + 1]]
-        for colour in grid:
-            hashes[index] = hashes[index] * 31 + colour
         first = 0
-        while not (
-            hashes[first] == hashes[index]
+        while first < index and not (
+            totals[first] >= 0
             and shapes[first, 0] == shapes[index, 0]
             and shapes[first, 1] == shapes[index, 1]
-            and (cells[starts[first] : starts[first + 1]] == grid).all()
+            and _equal(cells[starts[first] : starts[first + 1]], grid)
         ):
             first += 1
         totals[first] = max(totals[first], 0.0) + weights[index]
     return totals
+
+
+@kernel
+def _equal(one: np.ndarray, other: np.ndarray) -> bool:
+    """With no early exit, so that it vectorises."""
+    differing = np.uint8(0)
+    for cell in range(len(one)):
+        differing = np.uint8(differing | (one[cell] ^ other[cell]))
+    return differing == 0

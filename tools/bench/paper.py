@@ -1,15 +1,19 @@
 """ViT-18M's test-time training, packed against dense."""
 
 from functools import partial
+from statistics import fmean
 from typing import Any
+from unittest import mock
 
+import torch.nn.functional as F
 from tqdm import tqdm
 
 from solver import load_tasks
+from solver.learning.student import Student
 from solver.learning.ttt import warm_up
 from solver.models.catalogue import PRESETS
+from solver.models.paper import attention, vit
 from solver.models.paper.config import ViTConfig
-from solver.models.paper.vit import ViT
 from solver.models.store import new_model
 from tools.bench.stepping import Stepper, student_of, use_device
 from tools.bench.workload import seconds_for
@@ -18,33 +22,42 @@ TASKS = 12
 
 
 def paper(device_name: str, config: Any = PRESETS["vit-18m"]) -> dict[str, Any]:
-    """Both take steps of 8 views with the same kernels, dropout, clipping and Adam, in turn on each task.
+    """Steps of 8 views with dropout, clipping and Adam, packed and dense in turn on each task.
 
-    A dense step costs the same whatever its views, so the CPU takes fewer of those.
+    `speedup` is over the dense model in plain torch. On the CPU the packed one also has a faster dropout, so
+    `packing_speedup` gives the dense one that too. A dense step costs the same whatever its views, so fewer are timed.
     """
     assert isinstance(config, ViTConfig)
     device = use_device(device_name)
     on_gpu = device.type == "cuda"
-    steps = {"dense": 40, "packed": 40} if on_gpu else {"dense": 1, "packed": 3}
-    packed = new_model(config, seed=0)
-    dense = ViT(config, packed.task_ids)
-    dense.load_state_dict(packed.state_dict())
-    students = {
-        "dense": student_of(dense, device),
-        "packed": student_of(packed, device),
-    }
-    for student in students.values():
+    packed_steps, dense_steps = (40, 40) if on_gpu else (3, 1)
+    packed = student_of(new_model(config, seed=0), device)
+    dense = student_of(vit.ViT(config, packed.model.task_ids), device)
+    for student in (packed, dense):
         warm_up(student)
 
+    def step_seconds(student: Student, seed: int, steps: int) -> float:
+        stepper = Stepper(student, [tasks[seed]], seed)
+        if on_gpu:
+            stepper.train(steps)  # records the graphs
+        return seconds_for(partial(stepper.train, steps)) / steps
+
+    tasks = load_tasks("arc1-eval", limit=TASKS)
     rows: list[dict[str, Any]] = []
-    for seed, task in enumerate(tqdm(load_tasks("arc1-eval", limit=TASKS), unit="task", leave=False, disable=None)):
-        row: dict[str, Any] = {"task": task.id}
-        for name, student in students.items():
-            stepper = Stepper(student, [task], seed)
-            if on_gpu:
-                stepper.train(steps[name])  # records the graphs
-            row[f"{name}_seconds"] = seconds_for(partial(stepper.train, steps[name])) / steps[name]
-        rows.append(row | {"speedup": row["dense_seconds"] / row["packed_seconds"]})
-    means = {key: sum(row[key] for row in rows) / len(rows) for key in ("dense_seconds", "packed_seconds")}
-    speedup = means["dense_seconds"] / means["packed_seconds"]
-    return {"dtype": str(students["packed"].dtype).removeprefix("torch."), **means, "speedup": speedup, "rows": rows}
+    same_dropout = []
+    for seed, task in enumerate(tqdm(tasks, unit="task", leave=False, disable=None)):
+        with mock.patch.object(vit, "drop", F.dropout), mock.patch.object(attention, "drop", F.dropout):
+            slow = step_seconds(dense, seed, dense_steps)
+        fast = step_seconds(packed, seed, packed_steps)
+        rows.append({"task": task.id, "dense_seconds": slow, "packed_seconds": fast, "speedup": slow / fast})
+        if seed % 6 == 0:
+            same_dropout.append(step_seconds(dense, seed, dense_steps))
+    slow, fast = (fmean(row[key] for row in rows) for key in ("dense_seconds", "packed_seconds"))
+    return {
+        "dtype": str(packed.dtype).removeprefix("torch."),
+        "dense_seconds": slow,
+        "packed_seconds": fast,
+        "speedup": slow / fast,
+        "packing_speedup": fmean(same_dropout) / fast,
+        "rows": rows,
+    }

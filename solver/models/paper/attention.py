@@ -42,8 +42,11 @@ def fused_attention(heads: list[Tensor], mask: Tensor | None, dropout: float, mu
 
 
 class Layout(Protocol):
+    def keyed(self, tokens: Tensor) -> Tensor:
+        """Those of the tokens that need a key: all that are visible, and any that are masked instead."""
+
     def keys(self, keys: Tensor, values: Tensor) -> list[Keys]:
-        """Those of the visible tokens. Other queries of the same examples may attend to them later."""
+        """Of the keyed tokens. Other queries of the same examples may attend to them later."""
 
     def attend(self, queries: Tensor, seen: list[Keys], dropout: float) -> Tensor: ...
 
@@ -52,6 +55,9 @@ class Dense(NamedTuple):
     """Tokens are (B, L, ...)."""
 
     visible: Tensor
+
+    def keyed(self, tokens: Tensor) -> Tensor:
+        return tokens
 
     def keys(self, keys: Tensor, values: Tensor) -> list[Keys]:
         return [Keys(keys, values, self.visible)]
@@ -66,9 +72,12 @@ class Ragged(NamedTuple):
     tokens: list[int]
     visible: list[int]
 
-    def keys(self, keys: Tensor, values: Tensor) -> list[Keys]:
+    def keyed(self, tokens: Tensor) -> Tensor:
         sizes = [size for total, seen in zip(self.tokens, self.visible, strict=True) for size in (seen, total - seen)]
-        return list(map(Keys, keys[None].split(sizes, 1)[::2], values[None].split(sizes, 1)[::2]))
+        return torch.cat(tokens.split(sizes)[::2])
+
+    def keys(self, keys: Tensor, values: Tensor) -> list[Keys]:
+        return list(map(Keys, keys[None].split(self.visible, 1), values[None].split(self.visible, 1)))
 
     def attend(self, queries: Tensor, seen: list[Keys], dropout: float) -> Tensor:
         examples = zip(queries[None].split(self.tokens, 1), seen, strict=True)
@@ -81,6 +90,9 @@ class Slotted(NamedTuple):
     token: Tensor  # (B, L) in each slot; any token in a spare one
     slot: Tensor  # (T,) of each token, counted through all B * L
     visible: Tensor  # (B, L)
+
+    def keyed(self, tokens: Tensor) -> Tensor:
+        return tokens
 
     def keys(self, keys: Tensor, values: Tensor) -> list[Keys]:
         return [Keys(self._spread(keys), self._spread(values), self.visible)]

@@ -62,12 +62,13 @@ class CanvasModel(Model):
     ) -> CanvasBatch:
         return CanvasBatch.from_arrays(task=task, pixels=inputs, target=targets, weight=np.array(weight, np.float32))
 
-    def logits(self, batch: CanvasBatch, dropout: float = 0.0) -> Tensor:
-        """For each pixel of `batch.target`."""
-        return self.canvas_logits(batch.task, batch.pixels, dropout)
+    def logits_and_target(self, batch: CanvasBatch, dropout: float = 0.0) -> tuple[Tensor, Tensor]:
+        """(..., 12) and (...), for at least the pixels that have a target."""
+        return self.canvas_logits(batch.task, batch.pixels, dropout), batch.target
 
     def forward(self, batch: CanvasBatch, dropout: float = 0.0) -> Tensor:
-        logits, target = self.logits(batch, dropout).flatten(0, -2), batch.target.flatten().long()
+        logits, target = self.logits_and_target(batch, dropout)
+        logits, target = logits.flatten(0, -2), target.flatten().long()
         return F.cross_entropy(logits.float(), target, ignore_index=BACKGROUND, reduction="sum") * batch.weight
 
     def paint(self, task: np.ndarray, inputs: np.ndarray, corners: np.ndarray) -> np.ndarray:

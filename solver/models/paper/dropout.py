@@ -9,6 +9,9 @@ from torch import Tensor
 
 from solver.grids.jit import kernel
 
+STRIDE = 0x9E3779B1  # a hash starts from its index times this
+_RAMP = np.arange(1024, dtype=np.uint32) * STRIDE  # read, because a 64-bit loop counter would halve the vectors
+
 
 def drop(x: Tensor, odds: float) -> Tensor:
     if not odds:
@@ -19,12 +22,16 @@ def drop(x: Tensor, odds: float) -> Tensor:
 @kernel
 def keep_hashed(words: np.ndarray, first_key: int, second_key: int, threshold: int, out: np.ndarray) -> None:
     """Copy the words whose 32-bit hash reaches `threshold`, and zero the others."""
-    first, second, least = np.uint32(first_key), np.uint32(second_key), np.uint32(threshold)
-    for index in range(len(words)):
-        state = np.uint32((np.uint32(index) + first) * np.uint32(0x9E3779B1))
-        state = np.uint32(np.uint32(state ^ (state >> np.uint32(16)) ^ second) * np.uint32(0x85EBCA6B))
-        state = np.uint32(np.uint32(state ^ (state >> np.uint32(13))) * np.uint32(0xC2B2AE35))
-        out[index] = words[index] * (state >= least)
+    second, least = np.uint32(second_key), np.uint32(threshold)
+    for start in range(0, len(words), len(_RAMP)):
+        base, source, target = np.uint32((start + first_key) * STRIDE), words[start : start + len(_RAMP)], out[start:]
+        for index in range(len(source)):
+            state = np.uint32(base + _RAMP[index])
+            state = np.uint32(
+                np.uint32(np.uint32(state ^ np.uint32(state >> np.uint32(16))) ^ second) * np.uint32(0x85EBCA6B)
+            )
+            state = np.uint32(np.uint32(state ^ np.uint32(state >> np.uint32(13))) * np.uint32(0xC2B2AE35))
+            target[index] = source[index] * (state >= least)
 
 
 def _masked(x: Tensor, odds: float, keys: list[int]) -> Tensor:

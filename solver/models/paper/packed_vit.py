@@ -14,7 +14,7 @@ from torch import Tensor
 from solver.grids.canvas import BACKGROUND, find_border
 from solver.models.paper.attention import Keys, Layout, Ragged, Slotted
 from solver.models.paper.canvas_model import CanvasBatch, likeliest, one_hot
-from solver.models.paper.vit import ViT, from_patches, to_patches
+from solver.models.paper.vit import ViT, Wanted, from_patches, to_patches
 
 TOKEN_STEP, SLOT_STEP = 1024, 256  # T and L are rounded up to these where shapes must recur
 
@@ -34,6 +34,14 @@ class PatchBatch(CanvasBatch):
         if slots:
             return Slotted(self.token, self.slot, torch.arange(slots, device=self.slot.device) < self.visible[:, None])
         return Ragged(np.diff([*self.first.tolist(), len(self.patch)]).tolist(), self.visible.tolist())
+
+    def with_loss(self) -> Wanted | None:
+        """The tokens that have a target, unless the batch must keep its shapes."""
+        if self.token.shape[1]:
+            return None
+        tokens = (self.target != BACKGROUND).any(1).nonzero().flatten()
+        counts = np.diff([*torch.searchsorted(tokens, self.first).tolist(), len(tokens)])
+        return Wanted(tokens, Ragged(counts.tolist(), []))
 
 
 def pack_patches(
@@ -73,14 +81,20 @@ class PackedViT(ViT):
         size = self.config.patch
         return pack_patches(task, to_patches(inputs, size), to_patches(targets, size), weight, few_shapes)[0]
 
-    def logits(self, batch: CanvasBatch, dropout: float = 0.0, memory: list[list[Keys]] | None = None) -> Tensor:
+    def logits_and_target(self, batch: CanvasBatch, dropout: float = 0.0) -> tuple[Tensor, Tensor]:
         assert isinstance(batch, PatchBatch)
+        wanted = batch.with_loss()
+        return self._logits(batch, dropout, [], wanted), batch.target[wanted.tokens] if wanted else batch.target
+
+    def _logits(
+        self, batch: PatchBatch, dropout: float, memory: list[list[Keys]], wanted: Wanted | None = None
+    ) -> Tensor:
         # The convolution of looked-up colours is itself a look-up, with a row for each pixel of a patch and colour.
         table = torch.einsum("oiyx,ci->oyxc", self.embed.weight, self.colours).flatten(1)  # (D, P * P * 12)
         x = F.linear(one_hot(batch.pixels, table.dtype).flatten(1), table, self.embed.bias)
         x = self.with_position(x, batch.patch)
         x = x.index_copy(0, batch.first, self.task_tokens.index_select(0, batch.task))  # (T, D)
-        return self.encode(x, batch.patch, batch.layout(), dropout, [] if memory is None else memory)
+        return self.encode(x, batch.patch, batch.layout(), dropout, memory, wanted)
 
     def paint(self, task: np.ndarray, inputs: np.ndarray, corners: np.ndarray, padded: bool = False) -> np.ndarray:
         """Finds the border along the first row and column, then fills in what lies inside it and beyond the input."""
@@ -91,7 +105,7 @@ class PackedViT(ViT):
 
         def fill(seen: np.ndarray, wanted: np.ndarray) -> None:
             batch, owner = pack_patches(task, to_patches(seen, size), wanted, 0.0, padded)
-            values = likeliest(self.logits(batch.to(self.device), memory=memory))
+            values = likeliest(self._logits(batch.to(self.device), 0.0, memory))
             tokens = np.delete(np.arange(len(owner)), batch.first.numpy())
             where = owner[tokens], batch.patch.numpy()[tokens]
             painted[where], done[where] = values[tokens], True

@@ -9,8 +9,8 @@ from solver.arc.errors import InputError
 from solver.arc.pairs import PairTable
 from solver.arc.tasks import Pair, Solutions, Task
 from solver.grids.canvas import BACKGROUND, draw_canvases, draw_placements
-from solver.models.interface import Model
-from solver.models.paper.canvas_model import CanvasModel, likeliest
+from solver.models.interface import Model, require_finite
+from solver.models.paper.canvas_model import CanvasModel
 
 SCALE = 2
 
@@ -31,6 +31,6 @@ def exact_matches(model: Model, tasks: Sequence[Task], solutions: Solutions) -> 
                 continue
             placements = draw_placements(np.random.default_rng(0), size[None], model.config.max_side, SCALE, "none")
             canvases = draw_canvases(PairTable.from_groups([(task.id, [pair])]), placements, model.config.canvas)
-            batch = model.make_batch(row, *canvases, weight=0.0, few_shapes=False)
-            predicted, target = likeliest(model.logits(batch.to(model.device))), batch.target.numpy()
-            yield bool((predicted == target)[target != BACKGROUND].all())
+            batch = model.make_batch(row, *canvases, weight=0.0, few_shapes=model.device.type != "cpu")
+            logits, target = model.logits_and_target(batch.to(model.device))
+            yield bool((require_finite(logits).argmax(-1) == target)[target != BACKGROUND].all())

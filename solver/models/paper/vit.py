@@ -4,7 +4,7 @@ B examples, S canvas side, P patch side, N patches, D width, H heads of size E.
 """
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -32,6 +32,13 @@ def from_patches(patches: Array, patch: int) -> Array:
     count, side, rest = len(patches), round(patches.shape[1] ** 0.5), patches.shape[3:]
     blocks = patches.reshape(count, side, side, patch, patch, *rest)
     return blocks.swapaxes(2, 3).reshape(count, side * patch, side * patch, *rest)
+
+
+class Wanted(NamedTuple):
+    """The tokens whose logits are needed. The others stop at the last block, once they have given it their keys."""
+
+    tokens: Tensor
+    layout: Layout
 
 
 class Block(nn.Module):
@@ -85,19 +92,39 @@ class ViT(CanvasModel):
             return x + self.positions.index_select(0, patch)
         return x.float() if kind == "none" else x + sinusoids(self.coordinates(patch, kind), self.config.width)
 
-    def encode(self, x: Tensor, patch: Tensor, layout: Layout, dropout: float, memory: list[list[Keys]]) -> Tensor:
+    def encode(
+        self,
+        x: Tensor,
+        patch: Tensor,
+        layout: Layout,
+        dropout: float,
+        memory: list[list[Keys]],
+        wanted: Wanted | None = None,
+    ) -> Tensor:
         """(..., D) tokens -> (..., P * P, 12) logits. A task token counts as patch 0, which is not rotated.
 
         An empty `memory` is filled with each block's keys. A full one is attended to in place of the tokens' own.
         """
+        width, heads = self.config.width, self.config.heads
         rotate = self._rotation(patch)
+        rotate_keys = self._rotation(layout.keyed(patch))
         x = drop(x, dropout)
         for index, block in enumerate(self.blocks):
             assert isinstance(block, Block)
-            queries, keys, values = block.qkv(x).unflatten(-1, (3, self.config.heads, -1)).unbind(-3)  # (..., H, E)
+            to_query, to_key_value = zip(
+                *(part.split([width, 2 * width]) for part in block.qkv.parameters()), strict=True
+            )
             if index == len(memory):
-                memory.append(layout.keys(rotate(keys), values))
-            x = block(x, layout.attend(rotate(queries), memory[index], dropout).flatten(-2), dropout)
+                keys, values = F.linear(layout.keyed(x), *to_key_value).unflatten(-1, (2, heads, -1)).unbind(-3)
+                memory.append(layout.keys(rotate_keys(keys), values))
+            if wanted and index == len(self.blocks) - 1:
+                x, layout, rotate = (
+                    x.index_select(0, wanted.tokens),
+                    wanted.layout,
+                    self._rotation(patch[wanted.tokens]),
+                )
+            queries = rotate(F.linear(x, *to_query).unflatten(-1, (heads, -1)))  # (..., H, E)
+            x = block(x, layout.attend(queries, memory[index], dropout).flatten(-2), dropout)
         return self.head(self.norm(x)).unflatten(-1, (-1, PIXEL_VALUES))
 
     def _rotation(self, patch: Tensor) -> Rotation | nn.Identity:
