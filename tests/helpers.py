@@ -100,3 +100,10 @@ def run_solver(*arguments):
     done = subprocess.run(solver_command(*arguments), cwd=ROOT, capture_output=True, text=True)
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+def run_torchrun(*arguments):
+    """Two local ranks, which meet on the loopback interface."""
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--rdzv-backend", "c10d"]
+    launch = [*torchrun, "--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1", "-m", "solver"]
+    return subprocess.run([*launch, *map(str, arguments)], cwd=ROOT, capture_output=True, text=True)

@@ -16,8 +16,12 @@ CPU_INDEX = "https://download.pytorch.org/whl/cpu"
 
 # The smallest tasks of arc1-dev, by the cells in their grids.
 DEMO_TASKS = ["0692e18c", "0c786b71", "3979b1a8", "4cd1b7b2", "5783df64", "59341089", "68b67ca3", "c48954c1"]
-DEMO = ["solver", "--tasks", "arc1-eval", "--solutions", "arc1-eval", "--seconds-per-task", "10", "--only", *DEMO_TASKS]
-COMMANDS = {"demo": ("tasks", DEMO), "test": ("all", ["pytest"])}  # name -> the extra it needs, the module it runs
+DEMO = ["solver", "--tasks", "arc1-eval", "--solutions", "arc1-eval", "--seconds-per-task", "10", "--fresh"]
+DEMO += ["--only", *DEMO_TASKS]
+COMMANDS = {
+    "demo": ("tasks", DEMO),
+    "test": ("all", ["pytest", "-n", "2", "--dist", "worksteal"]),
+}  # name -> the extra it needs, the module it runs
 
 
 def set_up(extra: str, cpu_only: bool) -> None:

@@ -1,5 +1,6 @@
 """Training data: task sets, generated pairs as JSON, and packed `.npz` files."""
 
+import io
 import logging
 import lzma
 import zipfile
@@ -76,6 +77,14 @@ def _parse_pairs(places: Iterator[tuple[str, Any]], oversized: list[str]) -> lis
         except OversizedGridError:
             oversized.append(where)
     return pairs
+
+
+def pack_corpus(pairs: PairTable) -> bytes:
+    """A freshly loaded corpus as the content of a packed file."""
+    buffer = io.BytesIO()
+    shapes = pairs.shapes.astype(np.uint8)
+    np.savez_compressed(buffer, task_ids=np.array(pairs.group_ids), task=pairs.group, shapes=shapes, cells=pairs.cells)
+    return buffer.getvalue()
 
 
 def _read_packed(path: Path) -> PairTable:

@@ -3,24 +3,52 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from solver.arc.errors import InputError, SolverError
+
+MAX_FILE_BYTES = 256 << 20
+MAX_NESTING = 64  # of lists and objects; an ARC file has 7 levels at most
+
+_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 
 def read_json(path: Path) -> Any:
     try:
-        return json.loads(path.read_bytes(), object_pairs_hook=_unique_keys)
+        content = b""
+        if (size := path.stat().st_size) <= MAX_FILE_BYTES:
+            with path.open("rb") as file:
+                content = file.read(size or MAX_FILE_BYTES + 1)  # a pipe has no size
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    if max(size, len(content)) > MAX_FILE_BYTES:
+        raise InputError(f"{path}: is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+    if not content:
+        raise InputError(f"{path}: is empty")
+    try:
+        text = content.decode(json.detect_encoding(content))
+        if _nesting(text) > MAX_NESTING:
+            raise ValueError(f"it is nested deeper than the limit of {MAX_NESTING} levels")
+        return json.loads(text, object_pairs_hook=_unique_keys)
+    except UnicodeDecodeError as error:
+        raise InputError(
+            f"{path}: is not {error.encoding} text at byte {error.start}; save it as JSON in UTF-8"
+        ) from None
     except json.JSONDecodeError as error:
         raise InputError(f"{path}: not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}") from None
-    except RecursionError:
-        raise InputError(f"{path}: nested far deeper than any ARC file") from None
     except ValueError as error:
         raise InputError(f"{path}: not usable JSON: {error}") from None
+
+
+def _nesting(text: str) -> int:
+    brackets = np.frombuffer(_STRING.sub("", text).encode().translate(None, _NOT_BRACKETS), np.int8)
+    return int(((brackets & 2) - 1).cumsum(dtype=np.int32).max(initial=0))  # only [ and { have that bit
 
 
 def _unique_keys(items: list[tuple[str, Any]]) -> dict[str, Any]:

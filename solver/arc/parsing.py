@@ -1,12 +1,16 @@
 """JSON values in, checked grids, pairs and tasks out. `where` names the file and the place for messages."""
 
 import json
+import math
 from typing import Any
 
 import numpy as np
 
 from solver.arc.errors import InputError
-from solver.arc.tasks import COLOURS, MAX_SIDE, Grid, Pair, Task
+from solver.arc.tasks import COLOURS, MAX_SIDE, BadTask, Grid, Pair, Task
+
+MAX_TASKS = 100_000
+MAX_PAIRS = 100  # demos of a task, and test inputs
 
 _DIGITS = frozenset(range(COLOURS))
 
@@ -22,9 +26,11 @@ def describe(value: Any) -> str:
     return text if len(text) <= 40 else text[:37] + "..."
 
 
-def parse_list(value: Any, where: str, of: str) -> list[Any]:
+def parse_list(value: Any, where: str, of: str, limit: float = math.inf) -> list[Any]:
     if not isinstance(value, list) or not value:
         raise InputError(f"{where}: expected a list of one or more {of}, found {describe(value)}")
+    if len(value) > limit:
+        raise InputError(f"{where}: has {len(value):,} {of}; the limit is {limit}")
     return value
 
 
@@ -38,11 +44,14 @@ def field(value: Any, key: str, where: str) -> Any:
 
 def parse_grid(value: Any, where: str) -> Grid:
     rows = parse_list(value, where, "rows")
+    width = len(parse_list(rows[0], f"{where}, row 0", "cells"))
+    if max(len(rows), width) > MAX_SIDE:
+        raise OversizedGridError(f"{where}: the grid is {len(rows)}x{width}; the limit is {MAX_SIDE}x{MAX_SIDE}")
     for index, row in enumerate(rows):
         parse_list(row, f"{where}, row {index}", "cells")
-        if len(row) != len(rows[0]):
+        if len(row) != width:
             raise InputError(
-                f"{where}: row {index} has {len(row)} cells but row 0 has {len(rows[0])}; "
+                f"{where}: row {index} has {len(row)} cells but row 0 has {width}; "
                 "every row of a grid must be the same length"
             )
         if not ({*map(type, row)} <= {int, float} and _DIGITS.issuperset(row)):
@@ -50,8 +59,6 @@ def parse_grid(value: Any, where: str) -> Grid:
             raise InputError(
                 f"{where}: row {index}, column {column} is {describe(row[column])}; a cell must be a whole number 0-9"
             )
-    if max(len(rows), len(rows[0])) > MAX_SIDE:
-        raise OversizedGridError(f"{where}: the grid is {len(rows)}x{len(rows[0])}; the limit is {MAX_SIDE}x{MAX_SIDE}")
     return np.array(rows, np.uint8)
 
 
@@ -61,7 +68,7 @@ def parse_pair(value: Any, where: str) -> Pair:
 
 def parse_task(task_id: str, value: Any, where: str) -> Task:
     """Test outputs, if there are any, are not looked at."""
-    demos = parse_list(field(value, "train", where), f"{where}, train", "pairs")
+    demos = parse_list(field(value, "train", where), f"{where}, train", "pairs", MAX_PAIRS)
     return Task(
         task_id,
         tuple(parse_pair(pair, f"{where}, train[{index}]") for index, pair in enumerate(demos)),
@@ -69,20 +76,39 @@ def parse_task(task_id: str, value: Any, where: str) -> Task:
     )
 
 
-def checked_task(task: Task) -> Task:
+def task_or_bad(task_id: str, value: Any, where: str) -> Task | BadTask:
+    try:
+        return parse_task(task_id, value, where)
+    except InputError as error:
+        tests = value.get("test") if isinstance(value, dict) else None
+        return BadTask(task_id, min(len(tests), MAX_PAIRS) if isinstance(tests, list) and tests else 1, str(error))
+
+
+def checked_task(task: Task) -> Task | BadTask:
     """A task that a program built, held to the rules of a file: the kernels trust their grids."""
+    counts = len(task.demos), len(task.test_inputs)
+    in_order = all(isinstance(demo, Pair) for demo in task.demos) and all(1 <= count <= MAX_PAIRS for count in counts)
+    if in_order and all(map(_is_grid, task.grids())):
+        return task
     value = {
-        "train": [
-            {key: np.asarray(grid).tolist() for key, grid in Pair(*demo)._asdict().items()} for demo in task.demos
-        ],
-        "test": [{"input": np.asarray(grid).tolist()} for grid in task.test_inputs],
+        "train": [dict(zip(Pair._fields, map(_as_lists, demo), strict=False)) for demo in task.demos],
+        "test": [{"input": _as_lists(grid)} for grid in task.test_inputs],
     }
-    return parse_task(task.id, value, f"task {task.id}")
+    return task_or_bad(task.id, value, f"task {task.id}")
+
+
+def _is_grid(grid: Any) -> bool:
+    packed = isinstance(grid, np.ndarray) and (grid.dtype, grid.ndim) == (np.uint8, 2) and grid.flags.carray
+    return bool(packed and grid.size and max(grid.shape) <= MAX_SIDE and grid.max() < COLOURS)
+
+
+def _as_lists(grid: Any) -> Any:
+    return [np.asarray(row).tolist() for row in grid]
 
 
 def parse_tests(task: Any, key: str, where: str) -> list[Grid]:
     """The "input" or the "output" of each of a task's tests."""
-    tests = parse_list(field(task, "test", where), f"{where}, test", "test inputs")
+    tests = parse_list(field(task, "test", where), f"{where}, test", "test inputs", MAX_PAIRS)
     places = (f"{where}, test[{index}]" for index in range(len(tests)))
     return [parse_grid(field(test, key, at), f"{at}.{key}") for test, at in zip(tests, places, strict=True)]
 

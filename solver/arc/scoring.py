@@ -8,7 +8,7 @@ import numpy as np
 
 from solver.arc.errors import InputError
 from solver.arc.submission import ATTEMPTS, Attempts, Submission
-from solver.arc.tasks import Grid, Solutions, Task
+from solver.arc.tasks import BadTask, Grid, Solutions, Task
 
 
 @dataclass(frozen=True)
@@ -52,12 +52,30 @@ def _share(tests: list[Attempts], answers: list[Grid], keys: tuple[str, ...]) ->
     )
 
 
-def solutions_for(tasks: Sequence[Task], solutions: Solutions, source: str) -> Solutions:
+def mismatches(submission: Submission, solutions: Solutions) -> list[str]:
+    """Signs that the two were not made for the same tasks. Refuses them if they share none."""
+    extra = [task_id for task_id in submission if task_id not in solutions]
+    if submission and len(extra) == len(submission):
+        raise InputError(
+            f"the submission and the solutions do not belong together: none of its {len(submission)} tasks, such as "
+            f"{extra[0]}, is among their {len(solutions)}, such as {next(iter(solutions))}"
+        )
+    shared = (task_id for task_id in submission if task_id in solutions)
+    found = {
+        "are not in the solutions, and are ignored": extra,
+        "have another number of test inputs than of answers": [
+            task_id for task_id in shared if len(submission[task_id]) != len(solutions[task_id])
+        ],
+    }
+    return [f"{len(ids)} tasks of the submission, such as {ids[0]}, {what}" for what, ids in found.items() if ids]
+
+
+def solutions_for(tasks: Sequence[Task | BadTask], solutions: Solutions, source: str) -> Solutions:
     """The solutions of exactly these tasks. `source` names where they came from."""
     for task in tasks:
-        if len(solutions.get(task.id, [])) != len(task.test_inputs):
+        if isinstance(task, Task) and len(solutions.get(task.id, [])) != len(task.test_inputs):
             raise InputError(
                 f"{source}, task {task.id}: has {len(solutions.get(task.id, []))} answers "
                 f"for {len(task.test_inputs)} test inputs; do these solutions belong to these tasks?"
             )
-    return {task.id: solutions[task.id] for task in tasks}
+    return {task.id: solutions[task.id] for task in tasks if task.id in solutions}

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from enum import Enum
 from importlib import resources
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, overload
 
 import numpy as np
 
 from solver.arc.errors import InputError
 from solver.arc.files import read_json
-from solver.arc.parsing import parse_answers, parse_task, parse_tests
-from solver.arc.tasks import Grid, Solutions, Task
+from solver.arc.parsing import MAX_TASKS, parse_answers, parse_task, parse_tests, task_or_bad
+from solver.arc.tasks import BadTask, Grid, Solutions, Task
 
 log = logging.getLogger(__name__)
 
@@ -44,26 +44,40 @@ class Entry(NamedTuple):
     where: str
 
 
-def load_tasks(source: Source, only: Sequence[str] | None = None, limit: int | None = None) -> list[Task]:
+@overload
+def load_tasks(source: Source, only: Sequence[str] | None = None, limit: int | None = None) -> list[Task]: ...
+@overload
+def load_tasks(
+    source: Source, only: Sequence[str] | None = None, limit: int | None = None, *, keep_bad: bool
+) -> list[Task | BadTask]: ...
+def load_tasks(
+    source: Source, only: Sequence[str] | None = None, limit: int | None = None, *, keep_bad: bool = False
+) -> list[Any]:
     """The tasks of a challenges file, a one-task file, a folder of those or a built-in set, in their order there.
 
-    `only` keeps the tasks with these ids, and then `limit` the first so many.
+    `only` keeps the tasks with these ids, and then `limit` the first so many. With `keep_bad`, a task that cannot be
+    read is a `BadTask` in the list, where it would otherwise raise.
     """
-    entries = list(read_entries(source, Kind.TASKS))
-    ids = list(dict.fromkeys(entry.task_id for entry in entries))
-    if only is not None:
-        if unknown := [task_id for task_id in only if task_id not in ids]:
-            raise InputError(f"{source}: has no task {', '.join(unknown)}")
-        ids = [task_id for task_id in ids if task_id in only]
     if limit is not None and limit < 1:
         raise InputError(f"the limit on tasks is {limit}; it must be at least 1")
-    wanted = set(ids[:limit])
-    tasks: dict[str, Task] = {}
+    unreadable: dict[Path, InputError] | None = {} if keep_bad else None
+    entries = list(read_entries(source, Kind.TASKS, unreadable=unreadable))
+    ids = dict.fromkeys(entry.task_id for entry in entries)
+    bad_files = [BadTask(file.stem, 0, str(error)) for file, error in (unreadable or {}).items()]
+    tasks: dict[str, Task | BadTask] = {bad.id: bad for bad in bad_files if only is None or bad.id in only}
+    if unknown := [task_id for task_id in only or () if task_id not in ids and task_id not in tasks]:
+        raise InputError(f"{source}: has no task {', '.join(unknown)}")
+    chosen = ids if only is None else set(only)
+    wanted = set([task_id for task_id in ids if task_id in chosen][:limit])
+    if len(wanted) > MAX_TASKS:
+        raise InputError(f"{source}: has {len(wanted):,} tasks; the limit is {MAX_TASKS:,}")
     seen: dict[str, tuple[str, list[Grid]]] = {}
-    for entry in entries:
-        if entry.task_id in wanted:
-            tasks[entry.task_id] = task = parse_task(entry.task_id, entry.value, entry.where)
+    for entry in (entry for entry in entries if entry.task_id in wanted):
+        task = (task_or_bad if keep_bad else parse_task)(entry.task_id, entry.value, entry.where)
+        if isinstance(task, Task):
             _check_repeat(entry, task.grids(), seen)
+        if isinstance(task, Task) or entry.task_id not in seen:
+            tasks[entry.task_id] = task
     return list(tasks.values())
 
 
@@ -105,8 +119,11 @@ def input_files(sources: Sequence[Source], out: Path) -> list[Path]:
     return [file for file in files if file.resolve() != out.resolve() or classify(file)[0] is not Kind.SUBMISSION]
 
 
-def read_entries(source: Source, *kinds: Kind) -> Iterator[Entry]:
-    """The entries of these kinds. A folder's files of other kinds are passed over."""
+def read_entries(source: Source, *kinds: Kind, unreadable: dict[Path, InputError] | None = None) -> Iterator[Entry]:
+    """The entries of these kinds. A folder's files of other kinds are passed over.
+
+    A file that is not JSON is noted in `unreadable`, if that is given and some other file has entries.
+    """
     if source in BUILT_IN:
         version, split = BUILT_IN[str(source)]
         for task_id, task in sorted(read_arckit(version)[split].items()):
@@ -114,12 +131,20 @@ def read_entries(source: Source, *kinds: Kind) -> Iterator[Entry]:
         return
     files, passed_over = source_files(source), {}
     for file in files:
-        kind, contents = classify(file)
+        try:
+            kind, contents = classify(file)
+        except InputError as error:
+            if unreadable is None:
+                raise
+            unreadable[file] = error
+            continue
         if kind not in kinds:
             passed_over[file] = kind
             continue
         for task_id, value in contents:
             yield Entry(kind, task_id, value, f"{file}, task {task_id}")
+    if unreadable and len(unreadable) + len(passed_over) == len(files):
+        raise next(iter(unreadable.values()))
     if len(passed_over) == len(files):
         found = " and ".join(sorted({kind.value for kind in passed_over.values()})) or "no JSON file"
         raise InputError(f"{source}: holds {found}; expected {kinds[0].value}")

@@ -2,7 +2,7 @@
 
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -33,10 +33,19 @@ def best_attempts(candidates: Sequence[Candidate]) -> Attempts:
 
 
 def write_submission(submission: Submission, path: Path) -> None:
-    write_atomically(path, json.dumps(submission, separators=(",", ":")).encode())
+    write_encoded([encode_task(task_id, tests) for task_id, tests in submission.items()], path)
 
 
-def read_submission(path: Path) -> Submission:
+def encode_task(task_id: str, tests: list[Attempts]) -> bytes:
+    """A task's part of the file, to be kept for the next write."""
+    return json.dumps({task_id: tests}, separators=(",", ":"))[1:-1].encode()
+
+
+def write_encoded(tasks: Iterable[bytes], path: Path) -> None:
+    write_atomically(path, b"{%s}" % b",".join(tasks))
+
+
+def read_submission(path: Path, quietly: bool = False) -> Submission:
     """Any solver's submission. An attempt that is no grid is left out, with a warning, and so counts as wrong."""
     content = read_json(path)
     if not isinstance(content, dict):
@@ -50,7 +59,7 @@ def read_submission(path: Path) -> Submission:
             )
         where = f"{path}, task {task_id}, test"
         submission[task_id] = [_parse_attempts(test, f"{where}[{index}]", faults) for index, test in enumerate(tests)]
-    if faults:
+    if faults and not quietly:
         log.warning("%d attempts are not valid grids and count as wrong. The first: %s", len(faults), faults[0])
     return submission
 

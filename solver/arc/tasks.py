@@ -1,5 +1,6 @@
 """The vocabulary of ARC."""
 
+import hashlib
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -28,3 +29,16 @@ class Task:
 
     def grids(self) -> list[Grid]:
         return [*(grid for demo in self.demos for grid in demo), *self.test_inputs]
+
+    def digest(self) -> str:
+        """Of the grids and their roles, and not of the id."""
+        content = b"".join(bytes(grid.shape) + grid.tobytes() for grid in self.grids())
+        return hashlib.sha256(b"%d:%s" % (len(self.demos), content)).hexdigest()
+
+
+class BadTask(NamedTuple):
+    """Stands for a task that cannot be read, so that a submission can still have fillers for it."""
+
+    id: str
+    tests: int  # 0 if it is not known to be a task at all
+    error: str

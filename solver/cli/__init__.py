@@ -3,23 +3,28 @@
 import logging
 import signal
 import sys
+import time
+from argparse import Namespace
 from collections.abc import Sequence
 
 from solver.arc.errors import InputError, SolverError
 from solver.cli import check_varc, import_varc, score, solve, train
+from solver.running.ranks import torchrun_rank
 
 COMMANDS = {"solve": solve, "score": score, "train": train, "import-varc": import_varc, "check-varc": check_varc}
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def main(argv: Sequence[str] | None = None, launched: float | None = None) -> int:
+    """`launched` is when a budget begins to run, on the clock of `time.monotonic`; by default, now."""
     arguments = list(sys.argv[1:] if argv is None else argv)
     name = arguments.pop(0) if arguments and arguments[0] in COMMANDS else "solve"
     parser = COMMANDS[name].make_parser()
     parser.prog = "python -m solver" if name == "solve" else f"python -m solver {name}"
     parser.epilog = f"The commands are {', '.join(COMMANDS)}; solve is the default. Each has its own --help."
-    options = parser.parse_args(arguments)
+    options = parser.parse_args(arguments, Namespace(launched=launched or time.monotonic()))
     logging.basicConfig(format="%(message)s")
-    logging.getLogger("solver").setLevel(logging.INFO)
+    rank = torchrun_rank()
+    logging.getLogger("solver").setLevel(logging.WARNING if rank and rank.number else logging.INFO)  # rank 0 speaks
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         COMMANDS[name].run(options)

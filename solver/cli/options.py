@@ -31,7 +31,7 @@ def _setting(text: str) -> tuple[str, str]:
     return name.replace("-", "_"), value
 
 
-def add_run_options(parser: argparse.ArgumentParser) -> None:
+def add_settings_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--set",
         dest="settings",
@@ -42,6 +42,10 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="change settings of the model or its training; an unknown name lists them",
     )
+
+
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    add_settings_option(parser)
     parser.add_argument("--devices", default="auto", help="auto (default), cpu, or a list such as cuda:0,cuda:1")
     parser.add_argument("--workers", type=int, metavar="N", help="processes (default: one for each core or GPU)")
     parser.add_argument("--seed", type=number(int, 0), default=0, metavar="N", help="default: 0")

@@ -2,10 +2,11 @@
 
 import argparse
 import json
+import sys
 from dataclasses import asdict
 from pathlib import Path
 
-from solver.arc.scoring import score
+from solver.arc.scoring import mismatches, score
 from solver.arc.sources import load_solutions
 from solver.arc.submission import read_submission
 from solver.cli.options import SOLUTIONS_HELP
@@ -20,5 +21,8 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def run(options: argparse.Namespace) -> None:
-    result = score(read_submission(options.submission), load_solutions(options.solutions))
+    submission, solutions = read_submission(options.submission), load_solutions(options.solutions)
+    for sign in mismatches(submission, solutions):
+        print(f"warning: {sign}; do these solutions belong to it?", file=sys.stderr)
+    result = score(submission, solutions)
     print(json.dumps(asdict(result)) if options.json else result)

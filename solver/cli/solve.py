@@ -1,18 +1,22 @@
 """Solve ARC tasks by test-time training, and write a submission in ARC Prize format."""
 
 import argparse
-import time
 from pathlib import Path
 
-from solver.arc.errors import SolverError
+from solver.arc.errors import InputError, SolverError
 from solver.arc.files import prepare_output
 from solver.arc.scoring import score, solutions_for
 from solver.arc.sources import input_files, load_solutions, load_tasks
 from solver.cli.options import SOLUTIONS_HELP, SOURCE_HELP, add_run_options
 from solver.running.effort import DEFAULT_SECONDS_PER_TASK
-from solver.running.solving import solve
+from solver.running.keeping import recall
+from solver.running.planning import dry_run
+from solver.running.ranks import torchrun_rank
+from solver.running.record import record_path
+from solver.running.request import make_request
+from solver.running.solving import assist, carry_out
 
-PASSED_ON = ("budget", "seconds_per_task", "steps", "weights", "runs", "joint", "devices", "workers", "seed", "out")
+PASSED_ON = ("budget", "seconds_per_task", "steps", "weights", "runs", "joint", "devices", "workers", "seed")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -37,21 +41,34 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--only", nargs="+", metavar="ID", help="solve only these tasks")
     parser.add_argument("--limit", type=int, metavar="N", help="solve only the first N tasks")
     parser.add_argument("--solutions", metavar="SOURCE", help=f"print the score at the end; {SOLUTIONS_HELP}")
+    parser.add_argument("--dry-run", action="store_true", help="time this machine briefly and print the plan")
+    parser.add_argument("--fresh", action="store_true", help="also solve the tasks that the run record already has")
     add_run_options(parser)
     return parser
 
 
 def run(options: argparse.Namespace) -> None:
-    launched = time.monotonic()
-    tasks = load_tasks(options.tasks, options.only, options.limit)
+    tasks = load_tasks(options.tasks, options.only, options.limit, keep_bad=True)
+    passed = {name: getattr(options, name) for name in PASSED_ON}
+    request, rank = make_request(tasks, settings=dict(options.settings), **passed), torchrun_rank()
+    if rank and options.dry_run:
+        raise InputError("--dry-run times one machine; run it without torchrun")
+    if rank and rank.number:
+        assist(request, options.launched, rank)
+        return
     whole_set = load_solutions(options.solutions) if options.solutions else {}
     solutions = solutions_for(tasks, whole_set, options.solutions) if whole_set else {}
+    if options.dry_run:
+        print(dry_run(request, options.launched))
+        if reused := recall(request, options.out, options.fresh)[0]:
+            print(f"That is for every task, but the run would reuse {len(reused)} from {record_path(options.out)}.")
+        return
+
     prepare_output(options.out, input_files([options.tasks, options.solutions or options.tasks], options.out))
-    passed = {name: getattr(options, name) for name in PASSED_ON}
-    done = solve(tasks, settings=dict(options.settings), launched=launched, **passed)
+    done = carry_out(request, options.out, options.fresh, True, options.launched, rank)
     print(done.summary())
-    if not done.answered:
-        raise SolverError("no task was answered" + ("; the budget ended during start-up" * (not done.startup_seconds)))
+    if not (done.answered if options.steps == 0 else done.trained):
+        raise SolverError(f"no task was trained: {done.why_none_trained()}")
     print(f"Wrote {options.out}.")
     if solutions:
         result = score(done.submission, solutions)

@@ -15,7 +15,9 @@ def vote(grids: Sequence[Grid], weights: Sequence[float]) -> list[Candidate]:
     if not grids:
         return []
     shapes = np.fromiter(chain.from_iterable(grid.shape for grid in grids), np.int64).reshape(-1, 2)
-    totals = _tally(np.concatenate(grids, axis=None), shapes, np.array(weights, np.float64))
+    totals = _tally(
+        np.frombuffer(b"".join([grid.tobytes() for grid in grids]), np.uint8), shapes, np.array(weights, np.float64)
+    )
     order = np.argsort(-totals, kind="stable")
     whole = sum(weights)
     return [Candidate(grids[index], totals[index] / whole) for index in order[: (totals >= 0).sum()]]

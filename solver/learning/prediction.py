@@ -1,5 +1,7 @@
 """Answers from a model."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 
@@ -9,8 +11,20 @@ from solver.models.interface import Model, Vote
 
 
 def predict(
-    model: Model, dtype: torch.dtype, questions: Examples, rows: np.ndarray, rng: np.random.Generator
+    model: Model,
+    dtype: torch.dtype,
+    questions: Examples,
+    rows: np.ndarray,
+    rng: np.random.Generator,
+    beat: Callable[[], None] = lambda: None,
 ) -> list[Vote | None]:
-    """The answer to each of `questions[rows]` from a view drawn at random; None where that is no valid grid."""
+    """The answer to each of `questions[rows]` from a view drawn at random; None where that is no valid grid.
+
+    `beat` is called after each.
+    """
+    votes = []
     with torch.no_grad(), autocast(model.device, dtype):
-        return list(model.predict(questions, rows, rng))
+        for cast in model.predict(questions, rows, rng):
+            votes.append(cast)
+            beat()
+    return votes

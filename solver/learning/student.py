@@ -15,8 +15,16 @@ class Student:
 
     def __init__(self, model: Model, method: Method, dtype: torch.dtype) -> None:
         self.model, self.method, self.dtype = model, method, dtype
+        self._usual = method, dtype
         self._offline = {name: tensor.clone() for name, tensor in model.state_dict().items()}
         self._backward: Backward | None = None
+
+    def take_care(self, halvings: int, float32: bool) -> None:
+        """From the next run on, use the usual batch halved so often, and float32 or the usual precision."""
+        method, dtype = self._usual
+        wanted = method.smaller(halvings), torch.float32 if float32 else dtype
+        if wanted != (self.method, self.dtype):
+            (self.method, self.dtype), self._backward = wanted, None
 
     def begin(self, task_ids: Sequence[str], seed: int) -> Learner:
         """A run on new tasks, with new optimisers. It ends the run before."""

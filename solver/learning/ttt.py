@@ -1,13 +1,13 @@
 """Test-time training: fine-tune on a task's demos, and vote on the answers."""
 
 import hashlib
-import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from solver.arc.errors import InputError
 from solver.arc.submission import Candidate
@@ -18,10 +18,9 @@ from solver.learning.feeding import feed
 from solver.learning.loop import Pace, by_clock, by_steps
 from solver.learning.prediction import predict
 from solver.learning.student import Student
-from solver.models.interface import Stream
+from solver.models.interface import Stream, require_finite
 
-SNAPSHOTS_FROM = 0.25  # the progress from which the model in training votes
-FINAL_SHARE = 0.1  # of the time, at most, for the votes at the end of a run
+CHECK_STEPS = 32  # between looks at the loss, which make a GPU wait
 MATURE_STEPS = 100  # votes from earlier in a run count for less, unless the recipe gives a length for that
 KEPT_CANDIDATES = 100
 
@@ -29,6 +28,8 @@ KEPT_CANDIDATES = 100
 class Answer(NamedTuple):
     candidates: list[list[list[Candidate]]]  # for each task and test input, best first
     steps: int
+    views: int  # of each test input
+    predict_seconds: float
 
 
 def solve_tasks(
@@ -38,12 +39,15 @@ def solve_tasks(
     seconds: float | None = None,
     steps: int | None = None,
     whole_recipes: bool = False,
+    least_steps: int = 0,
+    beat: Callable[[], None] = lambda: None,
 ) -> Answer:
     """Train each student on all of `tasks` together, for `steps` or its share of `seconds`, and pool their votes.
 
-    With `whole_recipes`, a student whose recipe has a length of its own runs that instead.
+    With `whole_recipes`, a student whose recipe has a length of its own runs that instead. A timed run takes
+    `least_steps` even if it is then late. `beat` is called after every pass and every view.
     """
-    adaptation, carried = Adaptation(tasks, seed), 0.0
+    adaptation, carried = Adaptation(tasks, seed, beat), 0.0
     for student in students:
         if whole_recipes and (length := adaptation.length(student)):
             adaptation.for_steps(student, length)
@@ -51,7 +55,7 @@ def solve_tasks(
             adaptation.for_steps(student, steps or 0)
         else:
             deadline = time.monotonic() + seconds / len(students) + carried
-            adaptation.until(student, deadline)
+            adaptation.until(student, deadline, least_steps)
             carried = deadline - time.monotonic()
     return adaptation.answer()
 
@@ -69,26 +73,25 @@ def warm_up(student: Student) -> None:
 class Adaptation:
     """The runs on one task, or on several jointly, and their votes."""
 
-    def __init__(self, tasks: Sequence[Task], seed: int) -> None:
-        self.tasks = tasks
+    def __init__(self, tasks: Sequence[Task], seed: int, beat: Callable[[], None] = lambda: None) -> None:
+        self.tasks, self.beat = tasks, beat
         self.rng = np.random.default_rng([seed, _checksum(tasks)])
         self.ballots: list[tuple[list[Grid], list[float]]] = [([], []) for task in tasks for _ in task.test_inputs]
-        self.rounds = self.steps = 0
+        self.rounds = self.steps = self.views = 0
+        self.predict_seconds = 0.0
 
     def length(self, student: Student) -> int | None:
         _, recipe, tactics = student.method
         return recipe.length(tactics.variants * sum(len(task.demos) for task in self.tasks))
 
     def for_steps(self, student: Student, steps: int) -> None:
-        longest = student.method.tactics.longest_run * len(self.tasks)
-        runs = max(math.ceil(steps / longest), 1) if longest else 1
-        for index in range(runs):
+        for length in student.method.tactics.run_lengths(steps, len(self.tasks)):
             run = _Run(self, student)
-            run.train(by_steps((steps + index) // runs))
+            run.train(by_steps(length))
             for views in run.final_rounds:
                 run.vote(views)
 
-    def until(self, student: Student, deadline: float) -> None:
+    def until(self, student: Student, deadline: float, least_steps: int) -> None:
         """Steps and views shrink to fit. The time that a whole run leaves over goes to a fresh one."""
         limits = self.length(student), student.method.tactics.longest_run * len(self.tasks)
         longest = min(filter(None, limits), default=2**62)
@@ -96,9 +99,9 @@ class Adaptation:
         start = time.monotonic()
         run.vote(run.final_rounds[0])  # an answer to fall back on, and the time that a round takes
         round_seconds = time.monotonic() - start
-        reserve = max(min(len(run.final_rounds) * round_seconds, FINAL_SHARE * (deadline - start)), round_seconds)
+        reserve = student.method.tactics.reserve(deadline - start, round_seconds)
         while True:
-            run.train(_whichever_is_further(by_steps(longest), by_clock(deadline - reserve)))
+            run.train(_timed(longest, deadline - reserve, least_steps))
             for index, views in enumerate(run.final_rounds if run.learner.steps else []):
                 if index and time.monotonic() + round_seconds > deadline:
                     break
@@ -109,7 +112,8 @@ class Adaptation:
 
     def answer(self) -> Answer:
         ranked = (vote(grids, weights)[:KEPT_CANDIDATES] for grids, weights in self.ballots)
-        return Answer([[next(ranked) for _ in task.test_inputs] for task in self.tasks], self.steps)
+        candidates = [[next(ranked) for _ in task.test_inputs] for task in self.tasks]
+        return Answer(candidates, self.steps, self.views, self.predict_seconds)
 
 
 class _Run:
@@ -125,24 +129,29 @@ class _Run:
         self.learner = student.begin(self._course.task_ids, seed)
         stream = Stream(seed, few_shapes=self.learner.backward.few_shapes)
         self.sampler = student.model.sampler(self._course.examples, recipe, stream)
-        self._snapshot_steps = tactics.snapshot_steps * len(adaptation.tasks)
         self._mature_steps = adaptation.length(student) or MATURE_STEPS * len(adaptation.tasks)
-        self._round_views = tactics.round_views
+        self._tactics = tactics
         views = range(tactics.views)
         self.final_rounds = [views[first : first + tactics.round_views] for first in views[:: tactics.round_views]]
 
     def train(self, pace: Pace) -> None:
-        learner, device = self.learner, self.learner.model.device
+        adaptation, learner, device = self._adaptation, self.learner, self.learner.model.device
+        losses = torch.zeros((), device=device)
+
+        def beating(steps: int) -> float:
+            adaptation.beat()
+            return pace(steps)
+
         with closing(feed(self.sampler, device, threads=int(device.type == "cuda"))) as draws:
-            for step in learner.run(draws, pace):
-                if (
-                    self._snapshot_steps
-                    and step.progress >= SNAPSHOTS_FROM
-                    and not learner.steps % self._snapshot_steps
-                ):
-                    first = self._adaptation.rounds * self._round_views
-                    self.vote(range(first, first + self._round_views))
-        self._adaptation.steps += learner.steps
+            for step in learner.run(draws, beating):
+                losses += step.loss
+                if learner.steps % CHECK_STEPS == 1:
+                    require_finite(losses, "the loss")
+                if self._tactics.takes_snapshot(learner.steps, step.progress, len(adaptation.tasks)):
+                    first = adaptation.rounds * self._tactics.round_views
+                    self.vote(range(first, first + self._tactics.round_views))
+        require_finite(losses, "the loss")
+        adaptation.steps += learner.steps
 
     def vote(self, views: range) -> None:
         """One round: these views of every test input."""
@@ -150,7 +159,10 @@ class _Run:
         questions, rows = self._course.ask(adaptation.rounds, views)
         adaptation.rounds += 1
         maturity = min((learner.steps + 0.1) / self._mature_steps, 1)
-        votes = predict(learner.model, learner.backward.dtype, questions, rows, adaptation.rng)
+        start = time.monotonic()
+        votes = predict(learner.model, learner.backward.dtype, questions, rows, adaptation.rng, adaptation.beat)
+        adaptation.predict_seconds += time.monotonic() - start
+        adaptation.views += len(views)
         for row, cast in zip(rows.tolist(), votes, strict=True):
             if cast is not None:
                 test, grid = self._course.undo(row, cast.grid)
@@ -159,8 +171,10 @@ class _Run:
                 weights.append(maturity * cast.weight)
 
 
-def _whichever_is_further(first: Pace, second: Pace) -> Pace:
-    return lambda steps: max(first(steps), second(steps))
+def _timed(longest: int, deadline: float, least_steps: int) -> Pace:
+    """By the steps or by the clock, whichever is further."""
+    counted, clocked = by_steps(longest), by_clock(deadline)
+    return lambda steps: max(counted(steps), clocked(steps) if steps >= least_steps else 0)
 
 
 def _checksum(tasks: Sequence[Task]) -> int:

@@ -99,7 +99,7 @@ class Model(nn.Module, ABC):
         """The answer to each of `questions[rows]` from a view drawn at random; None where that is no valid grid."""
 
 
-def require_finite(output: Tensor) -> Tensor:
+def require_finite(output: Tensor, name: str = "the model's output") -> Tensor:
     if not output.isfinite().all():
-        raise FloatingPointError("the model's output is not finite")
+        raise FloatingPointError(f"{name} is not finite")
     return output

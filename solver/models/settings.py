@@ -1,13 +1,16 @@
 """What can be set about a model and its training, and how a user's values are checked. It needs no torch."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeAlias, get_args, get_origin
 
+import numpy as np
+
 from solver.arc.errors import InputError
-from solver.arc.tasks import MAX_SIDE
+from solver.arc.tasks import MAX_SIDE, Task
 
 if TYPE_CHECKING:
     from solver.models.interface import Model
@@ -20,6 +23,9 @@ Share: TypeAlias = Annotated[float, 0, 1]
 Odds: TypeAlias = Annotated[float, 0, 0.999]
 
 Changes: TypeAlias = Mapping[str, Any]  # setting -> its value, or that value as text
+
+SNAPSHOTS_FROM = 0.25  # the progress from which the model in training votes
+FINAL_SHARE = 0.1  # of a run's time, at most, for the votes at its end
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,6 +87,14 @@ class Recipe(Settings, ABC):
     def rate_factor(self, progress: float) -> float:
         """The share of their peak that the learning rates have at a progress from 0 to 1."""
 
+    @abstractmethod
+    def step_cost(self, view_costs: Sequence[float]) -> float:
+        """Of a step on pairs with these costs, in their unit."""
+
+    @abstractmethod
+    def smaller(self, halvings: int) -> Self:
+        """With less in each pass, to save memory."""
+
     def length(self, pairs: int) -> int | None:
         """The steps of a whole run on so many pairs, if the recipe prescribes them."""
         return None
@@ -96,6 +110,32 @@ class Tactics(Settings):
     snapshot_steps: CountOrZero = 0  # between rounds of votes from the model in training; 0 for none
     longest_run: CountOrZero = 0  # more steps than this are split into fresh runs; 0 for no limit
 
+    # Where several tasks are trained jointly, steps are counted per task.
+
+    @property
+    def views_per_step(self) -> float:
+        """From snapshots, on average over a run."""
+        return (1 - SNAPSHOTS_FROM) * self.round_views / self.snapshot_steps if self.snapshot_steps else 0.0
+
+    def takes_snapshot(self, steps: int, progress: float, tasks: int) -> bool:
+        return bool(self.snapshot_steps) and progress >= SNAPSHOTS_FROM and not steps % (self.snapshot_steps * tasks)
+
+    def views_of_run(self, steps: int, tasks: int) -> int:
+        every = self.snapshot_steps * tasks or steps + 1
+        snapshots = sum(
+            self.takes_snapshot(step, (step - 0.5) / steps, tasks) for step in range(every, steps + 1, every)
+        )
+        return snapshots * self.round_views + self.views
+
+    def run_lengths(self, steps: int, tasks: int) -> list[int]:
+        runs = max(math.ceil(steps / (self.longest_run * tasks)), 1) if self.longest_run else 1
+        return [(steps + index) // runs for index in range(runs)]
+
+    def reserve(self, seconds: float, round_seconds: float) -> float:
+        """The part of a run's `seconds` that is kept for its last votes."""
+        all_rounds = math.ceil(self.views / self.round_views) * round_seconds
+        return max(min(all_rounds, FINAL_SHARE * seconds), round_seconds)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Config(Settings, ABC):
@@ -108,6 +148,10 @@ class Config(Settings, ABC):
     def max_side(self) -> int:
         """Of a grid that the model can hold."""
         return MAX_SIDE
+
+    @abstractmethod
+    def view_cost(self, height: int, width: int) -> float:
+        """Of a forward pass on one view of an example that needs so many cells, in the family's own unit."""
 
     @abstractmethod
     def build(self, task_ids: Sequence[str]) -> "Model":
@@ -126,6 +170,14 @@ class Config(Settings, ABC):
         return self.changed({name: changes[name] for name in self.adjustable if name in changes})
 
 
+class Cost(NamedTuple):
+    """Of work on one task, in its family's unit."""
+
+    step: float
+    view: float  # one of each test input
+    with_votes: float  # a step and its share of the snapshots
+
+
 class Method(NamedTuple):
     """All the settings with which one weight file is trained on a task."""
 
@@ -133,9 +185,28 @@ class Method(NamedTuple):
     recipe: Recipe
     tactics: Tactics
 
+    def cost(self, task: Task) -> Cost:
+        shapes = np.array([(demo.input.shape, demo.output.shape) for demo in task.demos])
+        growth = np.maximum((shapes[:, 1] / shapes[:, 0]).mean(axis=0), 1)
+        tests = np.minimum([grid.shape for grid in task.test_inputs] * growth, MAX_SIDE).astype(int)
+        step = self.recipe.step_cost([self.config.view_cost(*size) for size in shapes.max(axis=1).tolist()])
+        view = sum(self.config.view_cost(*size) for size in tests.tolist())
+        return Cost(step, view, step + self.tactics.views_per_step * view)
+
+    def smaller(self, halvings: int) -> "Method":
+        tactics = replace(self.tactics, round_views=max(self.tactics.round_views >> halvings, 1))
+        return Method(self.config, self.recipe.smaller(halvings), tactics)
+
 
 def ttt_methods(configs: Sequence[Config], changes: Changes, on_gpu: bool) -> list[Method]:
     """Each change applies to every model that has such a setting."""
     defaults = [Method(config, config.ttt_recipe(on_gpu), config.tactics(on_gpu)) for config in configs]
     refuse_unknown(changes, (name for c, r, t in defaults for name in (*c.adjustable, *r.names(), *t.names())))
     return [Method(c.adjusted(changes), r.changed(changes), t.changed(changes)) for c, r, t in defaults]
+
+
+def offline_method(config: Config, changes: Changes, on_gpu: bool, has_weights: bool) -> tuple[Config, Recipe]:
+    config = config.adjusted(changes) if has_weights else config.changed(changes)
+    recipe = config.offline_recipe(on_gpu)
+    refuse_unknown(changes, [*(config.adjustable if has_weights else config.names()), *recipe.names()])
+    return config, recipe.changed(changes)

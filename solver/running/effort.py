@@ -1,4 +1,4 @@
-"""How much work a run spends on each task."""
+"""How much work a run is asked to spend."""
 
 import math
 import re
@@ -8,7 +8,6 @@ from typing import NamedTuple
 from solver.arc.errors import InputError
 
 DEFAULT_SECONDS_PER_TASK = 20.0
-SHORTEST_SHARE = 0.3  # seconds; when a budget leaves each task less, the last tasks are skipped instead
 _UNITS = {"h": 3600, "m": 60, "s": 1}
 _PART = r"(\d+(?:\.\d*)?|\.\d+) ?([hms]) ?"
 
@@ -28,7 +27,7 @@ def format_duration(seconds: float) -> str:
 
 
 class Allowance(NamedTuple):
-    """What one task gets: either seconds or steps."""
+    """What one job gets: either seconds or steps."""
 
     seconds: float | None = None  # wall clock on one worker, prediction included
     steps: int | None = None  # for each run of each weight file
@@ -42,7 +41,7 @@ class Effort:
     budget: float | None = None  # seconds for the whole run
     seconds_per_task: float | None = None
     steps: int | None = None
-    whole_recipes: bool = False  # with none set, a model whose recipe has a length of its own runs that
+    recipes_on: tuple[str, ...] = ()  # the kinds of device on which whole recipes are the default instead
 
     def __post_init__(self) -> None:
         if sum(value is not None for value in (self.budget, self.seconds_per_task, self.steps)) > 1:
@@ -53,34 +52,28 @@ class Effort:
         if self.steps is not None and self.steps < 0:
             raise InputError(f"the number of steps is {self.steps}; it cannot be negative")
 
-    def seconds_left(self, elapsed: float) -> float:
-        """For solving. The end of a budget is kept for a late task, the last write and the exit."""
-        return math.inf if self.budget is None else self.budget - min(1.5 + 0.005 * self.budget, 120) - elapsed
-
     @property
-    def follows_recipes(self) -> bool:
-        return self.whole_recipes and (self.budget, self.seconds_per_task, self.steps) == (None, None, None)
+    def solving_seconds(self) -> float:
+        """From launch. The end of a budget is kept for a late task, the last write and the exit."""
+        return math.inf if self.budget is None else self.budget - min(1.5 + 0.005 * self.budget, 120)
 
-    def allowance(self, elapsed: float, waiting: int, workers: int, tasks: int = 1) -> Allowance | None:
-        """For the first of `waiting` jobs, of so many `tasks`, `elapsed` seconds into the run. None once time is up."""
+    def fixed_allowance(self, tasks: int, device: str) -> Allowance | None:
+        """For a job of so many tasks. None under a budget, where it depends on the other jobs."""
+        if self.budget is not None:
+            return None
         if self.steps is not None:
             return Allowance(steps=self.steps * tasks)
-        if self.budget is None:
-            seconds = self.seconds_per_task or DEFAULT_SECONDS_PER_TASK
-            return Allowance(seconds * tasks, whole_recipes=self.follows_recipes)
-        left = self.seconds_left(elapsed)
-        if left < SHORTEST_SHARE:
-            return None
-        return Allowance(seconds=max(left / math.ceil(waiting / workers), SHORTEST_SHARE))
+        if self.seconds_per_task is not None:
+            return Allowance(self.seconds_per_task * tasks)
+        return Allowance(DEFAULT_SECONDS_PER_TASK * tasks, whole_recipes=device.startswith(self.recipes_on))
 
-    def describe(self, tasks: int, workers: int) -> str:
-        if self.follows_recipes:
-            return "the whole recipe for each task; the progress bar tells how long that takes"
-        if self.steps is not None:
-            return f"{self.steps} steps per task"
-        if self.budget is not None:
-            return f"within {format_duration(self.budget)}"
-        seconds = self.seconds_per_task or DEFAULT_SECONDS_PER_TASK
-        return (
-            f"{seconds:g} s per task, so about {format_duration(seconds * math.ceil(tasks / workers))} after start-up"
-        )
+    def describe(self, tasks: int, devices: list[str]) -> str:
+        allowance = self.fixed_allowance(1, devices[0])
+        if allowance is None:
+            return f"within {format_duration(self.budget or 0)}"
+        if allowance.whole_recipes:
+            return "the whole recipe for each task; --dry-run tells how long that takes"
+        if allowance.seconds is None:
+            return f"{allowance.steps} steps per task"
+        in_all = allowance.seconds * math.ceil(tasks / len(devices))
+        return f"{allowance.seconds:g} s per task, so about {format_duration(in_all)} after start-up"

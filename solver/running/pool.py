@@ -1,94 +1,161 @@
-"""The parent's side of the workers: one queue of tasks, handed out as workers become free."""
+"""Keep workers on the devices for as long as there are jobs and time, and replace those that fail."""
 
-import math
+import logging
+import multiprocessing
 import time
-from collections import deque
-from collections.abc import Generator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from multiprocessing.connection import Connection, wait
+from collections import Counter
+from collections.abc import Generator
+from dataclasses import replace
+from queue import Empty, SimpleQueue
 from typing import TypeAlias
 
-from solver.arc.errors import SolverError
-from solver.arc.tasks import Task
-from solver.running.effort import Effort
-from solver.running.processes import Child, start_child
+from solver.arc.errors import InputError, SolverError
+from solver.running.crew import Message, Worker
+from solver.running.devices import Machine
+from solver.running.messages import Alive, Done, Failure, Fault, Ready
 from solver.running.results import Status, TaskResult
+from solver.running.schedule import Job, Schedule
 from solver.running.setup import Setup
 
-Job: TypeAlias = Sequence[Task]  # one task, or several that are trained jointly
+log = logging.getLogger(__name__)
 
+Finished: TypeAlias = tuple[Job, list[TaskResult]]
+
+TICK_SECONDS = 0.2
 GRACE_SECONDS = 0.7  # how long past the end of a budget's solving time a task is waited for
-
-
-@dataclass
-class _Worker:
-    child: Child
-    device: str
-    born: float
-    job: Job = ()  # empty while it starts
+PATIENCE_SECONDS = 30.0  # a worker silent for longer has hung, unless slow passes have been seen
+STARTING_PATIENCE_SECONDS = 300.0
+START_ATTEMPTS = 3  # in a row, on one device
+REAPING_SECONDS = 0.4
 
 
 class Pool:
-    def __init__(self, setup: Setup, threads: int, effort: Effort, launched: float) -> None:
+    def __init__(self, setup: Setup, machine: Machine, launched: float) -> None:
         """`launched` is when the budget began to run, on the clock of `time.monotonic`."""
-        self._settings = threads, setup
-        self._effort, self._launched = effort, launched
-        self._workers: dict[Connection, _Worker] = {}
+        self.machine, self._setup, self._launched = machine, setup, launched
+        self._workers: list[Worker] = []
+        self._inbox: SimpleQueue[tuple[Worker, Message]] = SimpleQueue()
+        self._failed_starts: Counter[str] = Counter()
+        self._longest_silence = 0.0
+        self._dismissed: list[Worker] = []
         self.startup_seconds: float | None = None
         self.worker_seconds = 0.0
+        self.precisions: dict[str, str] = {}  # by device
+        self.host_bytes = self.gpu_bytes = 0  # the most that any worker has used
+        self.notes: list[str] = []  # on devices that were dropped
 
-    def solve(self, jobs: Sequence[Job], devices: Sequence[str]) -> Generator[tuple[Task, TaskResult], None, None]:
-        """Results as they arrive, from one worker per entry of `devices`. No worker outlives the iterator."""
-        waiting = deque(jobs)
+    def work(self, schedule: Schedule) -> Generator[list[Finished], None, None]:
+        """Yields what has finished, if only an empty list, every TICK_SECONDS. No worker outlives the iterator."""
+        end, before = schedule.effort.solving_seconds + GRACE_SECONDS, self._now()
         try:
-            for device in devices:
-                self._hire(device)
-            while self._workers and (left := self._effort.seconds_left(self._elapsed()) + GRACE_SECONDS) > 0:
-                ready = wait(list(self._workers), None if math.isinf(left) else min(left, 3600))
-                for worker in [worker for pipe, worker in self._workers.items() if pipe in ready]:
-                    yield from zip(worker.job, self._hear(worker, waiting), strict=True)
-                if not waiting and not any(worker.job for worker in self._workers.values()):
-                    break
+            while self._staff(schedule) and (left := end - self._now()) > 0:
+                messages = self._listen(min(TICK_SECONDS, left))
+                waited, before = self._now() - before, self._now()
+                self.worker_seconds += waited * len(self._workers)
+                for worker in self._workers:
+                    worker.silence += min(waited, 5 * TICK_SECONDS)  # any more, and it was we who were stopped
+                for worker, message in messages:
+                    yield self._hear(worker, message, schedule) if worker in self._workers else []
+                for worker in [worker for worker in self._workers if worker.silence > self._patience(worker)]:
+                    yield self._fail(worker, Failure(Fault.HUNG, f"silent for {worker.silence:.0f} s"), schedule)
+                yield []
+            unfinished = [*schedule.waiting, *(worker.busy[0] for worker in self._workers if worker.busy)]
+            yield [_given_up(job) for job in unfinished if job.failures]
         finally:
-            for worker in list(self._workers.values()):
+            for worker in list(self._workers):
                 self._dismiss(worker)
+            reaped_by = time.monotonic() + REAPING_SECONDS
+            for worker in self._dismissed:
+                worker.process.join(max(reaped_by - time.monotonic(), 0))
 
-    def _hear(self, worker: _Worker, waiting: deque[Job]) -> list[TaskResult]:
-        """Take a worker's message and give it its next task. A worker that died on a task is replaced."""
+    def _staff(self, schedule: Schedule) -> bool:
+        """Give idle workers a job or dismiss them, and fill vacancies. False when nobody has anything to do."""
+        for worker in [worker for worker in self._workers if worker.ready and not worker.busy]:
+            if schedule.has_work(now := self._now()):
+                others = [other.free_at for other in self._workers if other is not worker]
+                worker.give(*schedule.take(now, worker.device, others), now)
+            else:
+                self._dismiss(worker)
+        if not schedule.has_work(self._now()):
+            return any(worker.busy for worker in self._workers)
+        vacancies = Counter(self.machine.devices) - Counter(worker.device for worker in self._workers)
+        wanted = len(schedule.waiting) - sum(not worker.ready for worker in self._workers)
+        for device in list(vacancies.elements())[: max(wanted, 0)]:
+            self._workers.append(Worker(device, self.machine.threads, self._setup, self._inbox))
+        return True
+
+    def _listen(self, seconds: float) -> list[tuple[Worker, Message]]:
         try:
-            message: list[TaskResult] | SolverError | None = worker.child.pipe.recv()
-        except (EOFError, ConnectionError):
-            worker.child.process.join(1)
+            first = self._inbox.get(timeout=seconds)
+        except Empty:
+            return []
+        return [first, *(self._inbox.get() for _ in range(self._inbox.qsize()))]
+
+    def _hear(self, worker: Worker, message: Message, schedule: Schedule) -> list[Finished]:
+        if worker.busy and isinstance(message, Alive | Done):
+            self._longest_silence = max(self._longest_silence, worker.silence)
+        worker.silence = 0.0
+        if message is None:
+            worker.process.join(TICK_SECONDS)
+            return self._fail(worker, Failure(Fault.DIED, f"exit code {worker.process.exitcode}"), schedule)
+        if isinstance(message, Failure):
+            return self._fail(worker, message, schedule)
+        if isinstance(message, Ready):
+            worker.ready, self._failed_starts[worker.device] = True, 0
+            self.precisions[worker.device] = message.precision
+            self.startup_seconds = self.startup_seconds or self._now()
+        if isinstance(message, Done) and worker.busy:
+            (job, order), worker.busy = worker.busy, None
+            schedule.succeeded(order)
+            self.host_bytes = max(self.host_bytes, message.host_bytes)
+            self.gpu_bytes = max(self.gpu_bytes, message.gpu_bytes)
+            return [(job, [replace(result, faults=tuple(map(str, job.failures))) for result in message.results])]
+        return []
+
+    def _patience(self, worker: Worker) -> float:
+        if not worker.busy:
+            return STARTING_PATIENCE_SECONDS
+        return max(PATIENCE_SECONDS, 5 * self._longest_silence) * 4 ** worker.busy[0].count(Fault.HUNG)
+
+    def _fail(self, worker: Worker, failure: Failure, schedule: Schedule) -> list[Finished]:
+        busy, worker.busy = worker.busy, None
+        # After most errors a process cannot use its GPU again, and only a new one has all the memory back.
+        lost = failure.fault in (Fault.DIED, Fault.HUNG)
+        if not busy or lost or (worker.device != "cpu" and failure.fault in (Fault.ERROR, Fault.MEMORY)):
             self._dismiss(worker)
-            ending = f"the worker on {worker.device} ended with code {worker.child.process.exitcode}"
-            if not worker.job:
-                raise SolverError(f"{ending} while starting") from None
-            if waiting:
-                self._hire(worker.device)
-            return [TaskResult.unanswered(task, Status.FAILED, ending) for task in worker.job]
-        if isinstance(message, SolverError):
-            raise message
-        if self.startup_seconds is None:
-            self.startup_seconds = self._elapsed()
-        sizes = len(waiting), len(self._workers)
-        if waiting and (allowance := self._effort.allowance(self._elapsed(), *sizes, len(waiting[0]))):
-            worker.job = waiting.popleft()
-            with suppress(ConnectionError):  # its death is heard next
-                worker.child.pipe.send((worker.job, allowance))
-        else:
-            self._dismiss(worker)
-        return message or []
+        if not busy:
+            self._cannot_start(worker.device, failure, for_good=not lost)
+            return []
+        job, again = busy[0], schedule.retry(busy[0], failure)
+        log.warning(
+            "Task %s on %s: %s; %s.", job.tasks[0].id, worker.device, failure, "retrying" if again else "giving up"
+        )
+        return [] if again else [_given_up(job)]
 
-    def _hire(self, device: str) -> None:
-        born = time.monotonic()
-        child = start_child("solver.running.worker:serve", device, *self._settings)
-        self._workers[child.pipe] = _Worker(child, device, born)
+    def _cannot_start(self, device: str, failure: Failure, for_good: bool) -> None:
+        if failure.fault is Fault.INPUT:
+            raise InputError(failure.detail)
+        self._failed_starts[device] += 1
+        if device not in self.machine.devices or (not for_good and self._failed_starts[device] < START_ATTEMPTS):
+            return
+        self.machine = self.machine.without(device)
+        note = f"A worker on {device} cannot start: {failure}."
+        if not self.machine.devices:
+            raise SolverError(" ".join([*self.notes, note]))
+        self.notes.append(f"{note} Going on with {self.machine}.")
+        log.warning("WARNING: %s", self.notes[-1])
 
-    def _dismiss(self, worker: _Worker) -> None:
-        del self._workers[worker.child.pipe]
-        self.worker_seconds += time.monotonic() - worker.born
-        worker.child.kill()
+    def _dismiss(self, worker: Worker) -> None:
+        worker.kill()
+        self._workers.remove(worker)
+        dying = multiprocessing.active_children()
+        self._dismissed = [other for other in (*self._dismissed, worker) if other.process in dying]
 
-    def _elapsed(self) -> float:
+    def _now(self) -> float:
         return time.monotonic() - self._launched
+
+
+def _given_up(job: Job) -> Finished:
+    faults = tuple(map(str, job.failures))
+    results = (TaskResult.unanswered(len(task.test_inputs), Status.FAILED, faults[-1]) for task in job.tasks)
+    return job, [replace(result, faults=faults) for result in results]

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 CONTEXT = multiprocessing.get_context("spawn")  # CUDA does not survive a fork
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # from glibc's malloc.h
+PR_SET_PDEATHSIG = 1  # from Linux's prctl.h
 
 
 class Child(NamedTuple):
@@ -23,7 +24,7 @@ class Child(NamedTuple):
 
     def kill(self) -> None:
         self.process.kill()
-        self.process.join()
+        self.process.join(1)  # longer only if it is stuck in a driver
         self.pipe.close()
 
 
@@ -46,6 +47,8 @@ def start_child(target: str, *args: Any) -> Child:
 
 def _child_main(target: str, pipe: Connection, args: tuple[Any, ...]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C means
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # works even if this process has frozen
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     keep_freed_memory()
     pkgutil.resolve_name(target)(pipe, *args)

@@ -1,101 +1,162 @@
-"""Solve many tasks: the function behind the command line and the Python API."""
+"""Solve many tasks: the functions behind the command line and the Python API."""
 
 import logging
-import os
 import time
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tqdm import tqdm
 
-from solver.arc.errors import InputError
+from solver.arc.errors import InputError, SolverError
 from solver.arc.files import prepare_output
-from solver.arc.parsing import checked_task
-from solver.arc.submission import write_submission
-from solver.arc.tasks import Task
-from solver.models.headers import shipped_weights
-from solver.models.settings import Changes
-from solver.running.devices import allotted_cores, worker_devices
-from solver.running.effort import Effort, parse_duration
-from solver.running.pool import Pool
+from solver.arc.tasks import BadTask, Task
+from solver.running import record
+from solver.running.keeping import Keeper
+from solver.running.pool import GRACE_SECONDS, TICK_SECONDS, Pool
+from solver.running.ranks import Rank
+from solver.running.request import PathLike, Request, make_request
 from solver.running.results import Run, Status, TaskResult
-from solver.running.setup import Setup
+from solver.running.schedule import Schedule
+
+if TYPE_CHECKING:
+    from solver.running.sharing import Exchange
 
 log = logging.getLogger(__name__)
 
-SAVE_SECONDS = 5.0  # at least this long between writes of the submission while the run goes on
-MAX_RUNS = 1000
-MAX_THREADS = 4  # more do not speed up one task
+Arrivals: TypeAlias = Generator[list[tuple[str, TaskResult]], None, None]  # by task id; often an empty list
+
+DELIVERY_SECONDS = 1.0  # other ranks end this much before rank 0
 
 
 def solve(
-    tasks: Sequence[Task],
+    tasks: Sequence[Task | BadTask],
     *,
-    budget: float | str | None = None,
-    seconds_per_task: float | None = None,
-    steps: int | None = None,
-    weights: Sequence[str | os.PathLike[str]] | str | os.PathLike[str] | None = None,
-    runs: int = 1,
-    joint: bool = False,
-    settings: Changes | None = None,
-    devices: str = "auto",
-    workers: int | None = None,
-    seed: int = 0,
-    out: str | os.PathLike[str] | None = None,
+    out: PathLike | None = None,
+    fresh: bool = False,
     progress: bool = True,
     launched: float | None = None,
+    **options: Any,
 ) -> Run:
-    """Fine-tune on each task and answer its test inputs. The arguments are the command line's options.
+    """Fine-tune on each task and answer its test inputs.
 
-    `budget` is in seconds or a text such as "90m", and runs from `launched` (a reading of `time.monotonic`;
-    by default, now). With `out`, the submission is written there as answers arrive, on Ctrl-C too.
+    `options` are those of the command line: budget, seconds_per_task, steps, weights, runs, joint, settings, devices,
+    workers and seed. `budget` is in seconds or a text such as "90m", and runs from `launched` (a reading of
+    `time.monotonic`; by default, now). With `out`, a complete submission is kept there from the start, with the run
+    record beside it, and unless `fresh`, the tasks that the record has for these options are not solved again.
     """
     launched = time.monotonic() if launched is None else launched
-    budget = parse_duration(budget) if isinstance(budget, str) else budget
-    effort = Effort(budget=budget, seconds_per_task=seconds_per_task, steps=steps)
-    tasks = [checked_task(task) for task in tasks]
-    if not tasks:
-        raise InputError("there is no task to solve")
-    if repeated := [task_id for task_id, count in Counter(task.id for task in tasks).items() if count > 1]:
-        raise InputError(f"task ids must differ, but {repeated[0]} appears more than once")
-    if seed < 0:
-        raise InputError(f"the seed is {seed}; it cannot be negative")
-    if not 1 <= runs <= MAX_RUNS:
-        raise InputError(f"the number of runs is {runs}; it must be from 1 to {MAX_RUNS}")
-    named = [weights] if isinstance(weights, str | os.PathLike) else weights
-    setup = Setup(weights=tuple(map(Path, named or [shipped_weights()])), settings=settings or {}, runs=runs, seed=seed)
-    methods = setup.methods(on_gpu=False)  # before the search for GPUs, which takes seconds
-    if out is not None:
-        prepare_output(Path(out), setup.weights)
+    return carry_out(make_request(tasks, **options), None if out is None else Path(out), fresh, progress, launched)
 
-    jobs = [tasks] if joint else [[task] for task in tasks]
-    names = worker_devices(devices, workers)[: len(jobs)]
-    if any(method.recipe.length(1) for method in methods) and (names[0] != "cpu" or "epochs" in setup.settings):
-        effort = replace(effort, whole_recipes=True)
-    # Spare cores become threads, except with a fixed number of steps: threads may change the order of sums.
-    threads = min(max(allotted_cores() // len(names), 1), MAX_THREADS) if steps is None and names[0] == "cpu" else 1
-    log.info(
-        f"Solving {len(tasks)} task{'s' * (len(tasks) > 1)} with {len(names)} worker{'s' * (len(names) > 1)} "
-        f"on {', '.join(dict.fromkeys(names))}: {effort.describe(len(tasks), len(names))}."
-    )
-    run = Run({task.id: TaskResult.unanswered(task, Status.SKIPPED) for task in tasks})
-    pool = Pool(setup, threads, effort, launched)
-    saved = -SAVE_SECONDS
+
+def carry_out(
+    request: Request, out: Path | None, fresh: bool, progress: bool, launched: float, rank: Rank | None = None
+) -> Run:
+    """With a `rank`, this is rank 0, and the others are in `assist`."""
+    run = Run({entry.id: _before_solving(entry) for entry in request.entries})
+    keeper = None
+    if out is not None:
+        for path in (out, record.record_path(out)):
+            prepare_output(path, request.setup.weights)
+        keeper = Keeper(request, run, out, fresh)
+    for entry in request.entries:
+        if isinstance(entry, BadTask):
+            log.warning("WARNING: %s. Going on without this task.", entry.error)
+    pending = [task for task in request.tasks if not run.results[task.id].reused]
+    if out is not None and (reused := len(request.tasks) - len(pending)):
+        log.info(f"{record.record_path(out)} has {reused} of the tasks with these settings; --fresh solves them again.")
+
+    exchange, own = _meet(request, rank, pending) if rank else (None, pending)
+    arrivals = _arrivals(request, own, run, launched, rank)
     try:
-        bar = tqdm(total=len(tasks), unit="task", smoothing=0, disable=not progress)
-        with bar, closing(pool.solve(jobs, names)) as results:
-            for task, result in results:
-                run.results[task.id] = result
-                bar.update()
-                if out is not None and run.answered and time.monotonic() - saved >= SAVE_SECONDS:
-                    write_submission(run.submission, Path(out))
-                    saved = time.monotonic()
+        if exchange:
+            arrivals = _with_others(arrivals, exchange, run, launched + request.effort.solving_seconds + GRACE_SECONDS)
+        bar = tqdm(total=len(pending), unit="task", smoothing=0, delay=TICK_SECONDS, disable=not progress)
+        with bar, closing(arrivals):
+            for arrived in arrivals:
+                for task_id, result in arrived:
+                    run.results[task_id] = result
+                    if keeper:
+                        keeper.note(task_id)
+                bar.update(len(arrived))
+                if keeper:
+                    keeper.save_if_due()
     finally:
-        if out is not None and (run.answered or not Path(out).exists()):  # fillers alone replace nothing
-            write_submission(run.submission, Path(out))
+        if keeper:
+            keeper.save()
     run.seconds = time.monotonic() - launched
-    run.startup_seconds, run.worker_seconds = pool.startup_seconds, pool.worker_seconds
     return run
+
+
+def assist(request: Request, launched: float, rank: Rank) -> None:
+    """Solve this rank's part of the tasks, and send the results to rank 0. A failure here must not end the others."""
+    exchange, own = _meet(request, rank, [])
+    try:
+        with closing(_arrivals(request, own, Run(), launched - DELIVERY_SECONDS, rank)) as arrivals:
+            for task_id, result in (arrival for arrived in arrivals for arrival in arrived):
+                exchange.send(record.encode(record.Entry(task_id, request.digests[task_id], request.key, result)))
+    except SolverError as error:
+        log.warning("WARNING: rank %d gives up its tasks: %s", rank.number, error)
+    exchange.send()
+
+
+def _before_solving(entry: Task | BadTask) -> TaskResult:
+    if isinstance(entry, BadTask):
+        return TaskResult.unanswered(entry.tests, Status.FAILED, entry.error)
+    return TaskResult.unanswered(len(entry.test_inputs), Status.SKIPPED)
+
+
+def _meet(request: Request, rank: Rank, pending: Sequence[Task]) -> tuple["Exchange", list[Task]]:
+    """This rank's part of rank 0's `pending` tasks. They are dealt by size, so that the parts cost about the same."""
+    from solver.running.sharing import Exchange
+
+    exchange, numbers = Exchange(rank), {task.id: number for number, task in enumerate(request.tasks)}
+    by_size = sorted(pending, key=lambda task: sum(grid.size for grid in task.grids()))
+    agreed = exchange.agree(request.identity(), [numbers[task.id] for task in by_size])
+    own = agreed * (rank.number == 0) if request.joint else agreed[rank.number :: rank.total]
+    return exchange, [request.tasks[number] for number in own]
+
+
+def _arrivals(request: Request, tasks: Sequence[Task], run: Run, launched: float, rank: Rank | None) -> Arrivals:
+    """From this process's workers. Their statistics go to `run`."""
+    if not tasks:
+        return
+    seconds_left = launched + request.effort.solving_seconds - time.monotonic()
+    machine = request.machine(1 if request.joint else len(tasks), seconds_left, rank)
+    log.info(
+        f"Solving {len(tasks)} task{'s' * (len(tasks) > 1)} with {machine}{' in rank 0' * bool(rank)}: "
+        f"{request.effort.describe(len(tasks), machine.devices)}."
+    )
+    pool = Pool(request.setup, machine, launched)
+    schedule = Schedule(request.jobs(tasks, on_gpu=machine.devices[0] != "cpu"), request.effort)
+    with closing(pool.work(schedule)) as batches:
+        for finished in batches:
+            arrived = [
+                (task.id, result) for job, results in finished for task, result in zip(job.tasks, results, strict=True)
+            ]
+            run.busy_seconds += sum(result.seconds for _, result in arrived)
+            run.startup_seconds, run.worker_seconds = pool.startup_seconds, pool.worker_seconds
+            yield arrived
+    run.notes += pool.notes
+
+
+def _with_others(own: Arrivals, exchange: "Exchange", run: Run, deadline: float) -> Arrivals:
+    """Rank 0's own results, and those of the other ranks until all have left or time is up."""
+
+    def received() -> list[tuple[str, TaskResult]]:
+        return [(entry.task_id, entry.result) for entry in map(record.decode, exchange.receive()) if entry]
+
+    with closing(own):
+        try:
+            for arrived in own:
+                yield arrived
+                yield received()
+        except InputError:
+            raise
+        except SolverError as error:
+            run.notes.append(f"Rank 0 gave up its tasks: {error}")
+    while exchange.awaited and time.monotonic() < deadline:
+        time.sleep(TICK_SECONDS / 4)
+        yield received()
+    yield received()

@@ -16,7 +16,7 @@ from solver.arc.sources import Source, source_files
 from solver.learning.exclusions import leave_out_measured
 from solver.learning.plan import TrainingPlan
 from solver.models.headers import read_header
-from solver.models.settings import Changes, Config, Recipe, refuse_unknown
+from solver.models.settings import Changes, Config, offline_method
 from solver.running.devices import allotted_cores, worker_devices
 from solver.running.processes import Child, start_child
 from solver.running.ranks import Rank, torchrun_rank
@@ -43,13 +43,12 @@ def train(
 ) -> None:
     """`start` is a model to begin with random weights, or a weight file to continue from."""
     launcher = torchrun_rank()
-    if launcher and launcher.number:
-        logging.getLogger("solver").setLevel(logging.WARNING)  # the first process speaks for all
     names = _devices(devices, workers, launcher)
-    config, recipe = _resolve(start, settings, on_gpu=names[0] != "cpu")
+    start_from = start if isinstance(start, Path) else None
+    config = read_header(start).config if isinstance(start, Path) else start
+    config, recipe = offline_method(config, settings, names[0] != "cpu", has_weights=bool(start_from))
     if seconds is None and steps is None and recipe.length(1) is None:
         raise InputError(f"the {config.family} model's recipe has no length of its own; give --budget or --steps")
-    start_from = start if isinstance(start, Path) else None
     inputs = [file for source in data for file in (*source_files(source), *packed_files(source))]
     prepare_output(out, inputs + ([start_from] if start_from else []))
 
@@ -89,18 +88,6 @@ def _devices(spec: str, workers: int | None, launcher: Rank | None) -> list[str]
     if names[0] != "cpu" and len(set(names)) < len(names):
         raise InputError("offline training takes at most one process per GPU")
     return names[:MAX_CPU_PROCESSES] if names[0] == "cpu" and count is None else names
-
-
-def _resolve(start: Config | Path, settings: Changes, on_gpu: bool) -> tuple[Config, Recipe]:
-    if isinstance(start, Path):
-        config = read_header(start).config.adjusted(settings)
-        open_to_change = list(config.adjustable)
-    else:
-        config = start.changed(settings)
-        open_to_change = config.names()
-    recipe = config.offline_recipe(on_gpu)
-    refuse_unknown(settings, open_to_change + recipe.names())
-    return config, recipe.changed(settings)
 
 
 def _digest(pairs: PairTable) -> str:

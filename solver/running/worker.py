@@ -1,62 +1,116 @@
 """A worker process: load the weights once, then solve the tasks that the parent sends."""
 
 import gc
+import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
 
 import torch
 
-from solver.arc.errors import SolverError
-from solver.arc.tasks import Task
+from solver.arc.errors import InputError
 from solver.learning.precision import fast_dtype
 from solver.learning.student import Student
 from solver.learning.ttt import solve_tasks, warm_up
 from solver.models.store import load_model
-from solver.running.effort import Allowance
+from solver.running.messages import Alive, Done, Failure, Fault, Order, Ready
 from solver.running.results import Status, TaskResult
 from solver.running.setup import Setup
 
+ALIVE_SECONDS = 1.0
+MEMORY_ERRORS = ("out of memory", "can't allocate memory", "not enough memory", "alloc_failed")
 
-def serve(pipe: Connection, device: str, threads: int, setup: Setup) -> None:
-    """Sends None when ready (or the error that prevents that), then the results of each job received."""
+
+def serve(pipe: Connection, device_name: str, threads: int, setup: Setup) -> None:
+    """Sends `Ready`, then `Done` for each `Order` received; or a `Failure` in the place of either."""
     torch.set_num_threads(threads)
+    device = torch.device(device_name)
     try:
-        if device != "cpu":
+        if device.type == "cuda":
             torch.cuda.set_device(device)
-        students = enrol(setup, torch.device(device))
+            torch.ones(8, 8, device=device).matmul(torch.ones(8, device=device)).sum().item()
+        students = enrol(setup, device)
     except Exception as error:
-        pipe.send(error if isinstance(error, SolverError) else SolverError(f"{device} cannot be used: {_text(error)}"))
+        pipe.send(_failure(error))
         return
     gc.freeze()  # later collections need not walk through torch and numba
-    pipe.send(None)
+    pipe.send(Ready(str(fast_dtype(device)).removeprefix("torch.")))
+    beat = _heartbeat(pipe)
     while True:
+        order = pipe.recv()
         try:
-            tasks, allowance = pipe.recv()
-        except EOFError:
-            return
-        pipe.send(attempt(students, tasks, setup.seed, allowance))
+            pipe.send(Done(attempt(students, setup, order, beat), *_peak_memory(device)))
+        except Exception as error:
+            pipe.send(_failure(error))
 
 
 def enrol(setup: Setup, device: torch.device) -> list[Student]:
-    """One entry for each run that a task gets, ready to start."""
+    """One for each weight file, ready to start."""
     students = []
     for path, method in zip(setup.weights, setup.methods(device.type == "cuda"), strict=True):
         students.append(Student(load_model(path, method.config).to(device), method, fast_dtype(device)))
-        warm_up(students[-1])
-    return students * setup.runs
+        try:
+            warm_up(students[-1])
+        except Exception as error:
+            if _failure(error).fault not in (
+                Fault.MEMORY,
+                Fault.NON_FINITE,
+            ):  # a task will meet those, and find a remedy
+                raise
+    return students
 
 
-def attempt(students: Sequence[Student], tasks: Sequence[Task], seed: int, allowance: Allowance) -> list[TaskResult]:
-    """An error stays with its job. Tasks that are trained jointly share its steps and seconds equally."""
-    start = time.monotonic()
-    try:
-        candidates, steps = solve_tasks(students, tasks, seed, *allowance)
-    except Exception as error:
-        return [TaskResult.unanswered(task, Status.FAILED, _text(error)) for task in tasks]
-    status, seconds = Status.TRAINED if steps else Status.UNTRAINED, (time.monotonic() - start) / len(tasks)
-    return [TaskResult(status, found, (steps + index) // len(tasks), seconds) for index, found in enumerate(candidates)]
+def attempt(students: Sequence[Student], setup: Setup, order: Order, beat: Callable[[], None]) -> list[TaskResult]:
+    """Tasks that are trained jointly share the steps, views and seconds equally."""
+    start, count = time.monotonic(), len(order.tasks)
+    for student in students:
+        student.take_care(*order.remedy)
+    runs = list(students) * setup.runs if order.probe is None else [students[order.probe]]
+    least_steps = int(order.probe is not None)
+    answer = solve_tasks(runs, order.tasks, setup.seed, *order.allowance, least_steps=least_steps, beat=beat)
+    seconds = time.monotonic() - start
+    return [
+        TaskResult(
+            Status.TRAINED if answer.steps else Status.UNTRAINED,
+            candidates,
+            steps=(answer.steps + index) // count,
+            views=answer.views,
+            seconds=seconds / count,
+            predict_seconds=answer.predict_seconds / count,
+        )
+        for index, candidates in enumerate(answer.candidates)
+    ]
 
 
-def _text(error: Exception) -> str:
-    return f"{type(error).__name__}: {' '.join(str(error).split())}"
+def _heartbeat(pipe: Connection) -> Callable[[], None]:
+    last = time.monotonic()
+
+    def beat() -> None:
+        nonlocal last
+        if time.monotonic() - last >= ALIVE_SECONDS:
+            pipe.send(Alive())
+            last = time.monotonic()
+
+    return beat
+
+
+def _failure(error: Exception) -> Failure:
+    text = " ".join(str(error).split())
+    if isinstance(error, InputError):
+        return Failure(Fault.INPUT, text)
+    if isinstance(error, FloatingPointError):
+        return Failure(Fault.NON_FINITE, text)
+    short = isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
+        part in text.lower() for part in MEMORY_ERRORS
+    )
+    return Failure(Fault.MEMORY if short else Fault.ERROR, f"{type(error).__name__}: {text[:300]}")
+
+
+def _peak_memory(device: torch.device) -> tuple[int, int]:
+    """Bytes of the host's memory and of the GPU's."""
+    on_gpu = torch.cuda.max_memory_reserved(device) if device.type == "cuda" else 0
+    if sys.platform == "win32":
+        return 0, on_gpu
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024), on_gpu

@@ -26,13 +26,22 @@ def score_command(cli, tmp_path):
 def test_the_score_is_a_mean_over_every_task_of_the_solutions(score_command):
     code, said = score_command(SUBMISSION, "--json")
     assert code == 0
-    assert json.loads(said) == {
+    assert json.loads(said.splitlines()[0]) == {
         "score": 1.5 / 4,
         "pass_at_1": 1 / 4,
         "tasks": 4,
         "missing": 1,
         "per_task": {"first": 1, "half": 0.5, "shape": 0, "absent": 0},
     }
+
+
+def test_the_user_is_told_when_a_submission_and_its_answers_do_not_belong_together(score_command):
+    said = score_command(SUBMISSION)[1]
+    assert "1 tasks of the submission, such as surplus, are not in the solutions" in said
+    assert "such as half, have another number of test inputs" in said
+    assert "warning" not in score_command({"first": SUBMISSION["first"]})[1]
+    code, said = score_command({"surplus": SUBMISSION["surplus"]})
+    assert (code, "do not belong together" in said) == (2, True)
 
 
 def test_an_attempt_that_is_no_grid_counts_as_wrong_and_is_named(score_command):

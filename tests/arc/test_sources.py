@@ -26,9 +26,11 @@ def test_every_file_shape_gives_the_same_task(tmp_path, content):
     assert contents(write_json(tmp_path / "a.b-c.json", content)) == {"a.b-c": GRIDS}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 def test_files_as_windows_saves_them(tmp_path, encoding):
-    (tmp_path / "a.JSON").write_text(json.dumps(TASK, indent=1), encoding, newline="\r\n")
+    (tmp_path / "a.JSON").write_text(
+        json.dumps(TASK | {"name": 'é\\"' + "[" * 99}, indent=1, ensure_ascii=False), encoding, newline="\r\n"
+    )
     assert contents(tmp_path) == {"a": GRIDS}
 
 
@@ -90,8 +92,12 @@ def test_a_bad_grid_is_named_by_file_task_and_place(tmp_path, grid, message):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "not valid JSON at line 1"),
-        ("[" * 100_000, "nested far deeper"),
+        ("", "is empty"),
+        (json.dumps(TASK)[:-3], "not valid JSON at line 1"),
+        ("[" * 65 + "]" * 65, "deeper than the limit of 64"),
+        (json.dumps(TASK | {"train": [DEMO] * 101}), "train: has 101 pairs; the limit is 100"),
+        (json.dumps(TASK | {"test": [DEMO] * 101}), "test: has 101 test inputs; the limit is 100"),
+        ("[" * 100_000, "deeper than the limit of 64"),
         ('{"a": 1, "a": 2}', "'a' appears twice"),
         ("{}", "holds no ARC data"),
         (json.dumps([DEMO]), "holds a bare list of pairs"),
@@ -108,6 +114,22 @@ def test_a_bad_file_is_named_with_the_cause(tmp_path, text, message):
     (tmp_path / "t.json").write_text(text)
     with pytest.raises(InputError, match=f"t.json.*{message}"):
         load_tasks(tmp_path / "t.json")
+
+
+def test_text_in_a_legacy_code_page_is_named_as_such(tmp_path):
+    (tmp_path / "t.json").write_text(json.dumps(TASK | {"name": "é"}, ensure_ascii=False), "cp1252")
+    with pytest.raises(InputError, match=r"is not utf-8 text at byte \d+; save it as JSON in UTF-8"):
+        load_tasks(tmp_path / "t.json")
+
+
+def test_a_file_or_a_set_past_its_limit_is_refused(tmp_path, monkeypatch):
+    with (tmp_path / "t.json").open("wb") as file:
+        file.truncate(257 << 20)
+    with pytest.raises(InputError, match="larger than the limit of 256 MiB"):
+        load_tasks(tmp_path / "t.json")
+    monkeypatch.setattr("solver.arc.sources.MAX_TASKS", 2)
+    with pytest.raises(InputError, match="has 3 tasks; the limit is 2"):
+        load_tasks(write_json(tmp_path / "t.json", dict.fromkeys("abc", TASK)))
 
 
 @pytest.mark.parametrize(

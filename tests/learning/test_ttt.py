@@ -1,4 +1,3 @@
-import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -38,9 +37,9 @@ def asked(monkeypatch):
     """The row of the task table for each view predicted."""
     rows_asked, predict = [], ttt.predict
 
-    def noted(model, dtype, questions, rows, rng):
+    def noted(model, dtype, questions, rows, *rest):
         rows_asked.extend(questions.task[rows].tolist())
-        return predict(model, dtype, questions, rows, rng)
+        return predict(model, dtype, questions, rows, *rest)
 
     monkeypatch.setattr(ttt, "predict", noted)
     return rows_asked
@@ -80,18 +79,26 @@ def test_the_whole_recipe_has_its_epochs_and_ten_views_of_each_of_51_tasks(asked
 
 def test_under_a_time_limit_steps_and_views_shrink_and_spare_time_goes_to_fresh_runs(monkeypatch, run_lengths, asked):
     def solve(seconds):
-        """On a clock that ticks whenever it is read."""
-        monkeypatch.setattr(ttt.time, "monotonic", itertools.count().__next__)
-        student = student_of(tiny_model(config=TINY_VIT), epochs=2, views=40, pass_size=8)
+        """On a clock that ticks with every pass and every fourth view."""
+        beats = []
+        monkeypatch.setattr(ttt.time, "monotonic", lambda: len(beats) - 0.75 * len(asked))
+        student = student_of(tiny_model(config=TINY_VIT), epochs=2, views=40, round_views=4, pass_size=8)
         run_lengths.clear(), asked.clear()
-        solve_tasks([student], [TASK], 0, seconds)
-        assert ttt.time.monotonic() <= seconds + 4
+        solve_tasks([student], [TASK], 0, seconds, beat=lambda: beats.append(None))
+        assert seconds - 2 <= ttt.time.monotonic() <= seconds + 1
 
     solve(30)
-    assert 15 < run_lengths[0] < 30
-    assert 4 < len(asked) < 40
-    solve(100)
+    assert 20 < run_lengths[0] < 30
+    assert 8 < len(asked) < 40
+    solve(80)
     assert run_lengths[0] == 40 > run_lengths[1] > 0
+
+
+def test_a_loss_that_is_not_finite_raises_even_if_float16_would_skip_its_steps():
+    student = student_of(tiny_model(), torch.float16)
+    student.model.register_forward_hook(lambda model, given, loss: loss * torch.inf)
+    with pytest.raises(FloatingPointError, match="the loss is not finite"):
+        votes([student], TASK)
 
 
 def test_joint_training_is_one_run_with_an_embedding_for_each_task(run_lengths):

@@ -1,28 +1,20 @@
 import json
-import multiprocessing
 import os
-import signal
 import subprocess
 import sys
-import time
 
 import numpy as np
 import pytest
+import safetensors.torch
 
 import solver
-from solver.running.effort import Effort
-from solver.running.pool import Pool
-from solver.running.setup import Setup
-from tests.helpers import ROOT, make_task, run_solver, solver_command, task_json, write_json
+from solver.models.headers import read_header
+from solver.running.record import read_record
+from tests.helpers import ROOT, make_task, run_solver, run_torchrun, task_json, write_json
 
 RULES = {"a": np.flipud, "b": np.transpose, "c": lambda grid: np.tile(grid, (1, 2))}
 MADE = [make_task(name, rule, seed) for seed, (name, rule) in enumerate(RULES.items())]
 TASKS = [task for task, _ in MADE]
-
-
-def pooled(tasks, weights, **effort):
-    pool = Pool(Setup(weights=(weights,), settings={}), 1, Effort(**effort), time.monotonic())
-    return pool.solve([[task] for task in tasks], ["cpu"])
 
 
 @pytest.fixture
@@ -76,52 +68,60 @@ def test_runs_and_joint_training_multiply_the_steps(tiny_weights):
     assert [(result.status, result.steps) for result in run.results.values()] == [("trained", 4)] * 3
 
 
-def test_a_failing_task_costs_the_others_nothing(tiny_weights):
-    tasks = [solver.Task("no demos", (), TASKS[0].test_inputs), TASKS[0]]
-    results = pooled(tasks, tiny_weights, steps=1)
-    run = solver.Run({task.id: result for task, result in results})
-    assert [result.status for result in run.results.values()] == [solver.Status.FAILED, solver.Status.TRAINED]
-    assert run.submission["no demos"] == [{"attempt_1": [[0]], "attempt_2": [[1]]}]
-    assert "Task no demos failed" in run.summary()
+def test_two_ranks_under_torchrun_share_the_tasks_and_write_what_one_process_writes(challenges, tiny_weights, tmp_path):
+    out, options = tmp_path / "out.json", {"steps": 3, "weights": tiny_weights, "devices": "cpu", "progress": False}
+    alone = solver.solve(TASKS, **options).submission
+    solver.solve(TASKS[:1], out=out, **options)
+    done = run_torchrun(
+        "--tasks", challenges, "--out", out, "--steps", 3, "--weights", tiny_weights, "--devices", "cpu"
+    )
+    assert done.returncode == 0, done.stderr
+    assert json.loads(out.read_text()) == alone
+    assert "Solving 1 task with 1 worker on cpu in rank 0" in done.stderr
+    assert done.stdout.count("3 trained") == done.stdout.count("Reused from the run record: 1 task") == 1
+    assert sorted(entry.task_id for entry in read_record(tmp_path / "out.run.jsonl")) == ["a", "b", "c"]
 
 
-def test_a_task_built_by_a_program_is_checked_like_a_file():
+def test_tasks_that_cannot_be_read_get_fillers_are_named_and_cost_the_others_nothing(cli, challenges, fake_workers):
+    good = task_json(TASKS[0])
+    write_json(challenges, {"wide": good | {"test": [{"input": [[0] * 31]}] * 2}, "a": good, "number": 3})
+    (challenges.parent / "cut.json").write_text(json.dumps(good)[:-9])
+    code, said = cli("--tasks", challenges.parent, "--out", out := challenges.parent / "out.json")
+    submission, filler = json.loads(out.read_text()), {"attempt_1": [[0]], "attempt_2": [[1]]}
+    assert code == 0
+    assert submission == {"wide": [filler] * 2, "a": submission["a"], "number": [filler]}
+    assert "1 trained, 3 failed" in said
+    assert f"Task wide failed: {challenges}, task wide, test[0].input: the grid is 1x31" in said
+    assert "Task cut failed" in said
+    assert cli("--tasks", challenges, "--out", out, "--only", "wide")[0] == 2
+
+
+def test_a_task_built_by_a_program_is_checked_like_a_file(fake_solve):
     task = solver.Task("mine", (solver.Pair(np.eye(2, dtype=int), [[1]]),), (np.array([[256]]),))
     with pytest.raises(solver.InputError, match=r"task mine, test\[0\].input: row 0, column 0 is 256"):
         solver.solve([task])
+    assert fake_solve(solver.Task("mine", task.demos, ([[2, 3]],))).submission["mine"][0]["attempt_1"] == [[2, 3]]
 
 
-def test_a_killed_worker_is_replaced(tiny_weights):
-    results = pooled(TASKS, tiny_weights, seconds_per_task=0.5)
-    next(results)
-    [worker] = multiprocessing.active_children()
-    worker.kill()
-    assert [(task.id, result.status == "failed") for task, result in results] == [("b", True), ("c", False)]
-    assert not multiprocessing.active_children()
-
-
-def test_a_budget_too_short_to_start_fails_loudly_and_replaces_nothing(cli, challenges, tmp_path):
-    out = tmp_path / "out.json"
-    code, said = cli("--tasks", challenges, "--out", out, "--budget", "0.1s")
+@pytest.mark.parametrize(
+    ("task_id", "options", "why"),
+    [("a", ["--budget", "0.1s"], "the budget ended during start-up"), ("buggy", [], "1 failed, most with error (Ind")],
+)
+def test_a_run_that_trains_nothing_fails_says_why_and_leaves_a_complete_file(
+    cli, fake_workers, tmp_path, task_id, options, why
+):
+    tasks = write_json(tmp_path / "t.json", {task_id: task_json(TASKS[0])})
+    code, said = cli("--tasks", tasks, "--out", tmp_path / "out.json", *options)
     assert code == 1
-    assert "3 skipped" in said
-    assert "the budget ended during start-up" in said
-    assert list(json.loads(out.read_text())) == ["a", "b", "c"]
-    out.write_text("earlier answers")
-    cli("--tasks", challenges, "--out", out, "--budget", "0.1s")
-    assert out.read_text() == "earlier answers"
+    assert f"error: no task was trained: {why}" in said
+    assert list(json.loads((tmp_path / "out.json").read_text())) == [task_id]
 
 
-def test_sigterm_keeps_the_answers_so_far(challenges, tiny_weights, tmp_path):
-    out = tmp_path / "out.json"
-    options = "--out", out, "--weights", tiny_weights, "--workers", 1, "--seconds-per-task", 2
-    with subprocess.Popen(solver_command("--tasks", challenges, *options), cwd=ROOT) as process:
-        while not out.exists() and process.poll() is None:
-            time.sleep(0.02)
-        process.send_signal(signal.SIGTERM)
-    submission = json.loads(out.read_text())
-    assert process.returncode == 130
-    assert submission["a"] != submission["c"] == [{"attempt_1": [[0]], "attempt_2": [[1]]}]
+def test_weights_that_do_not_match_their_header_are_refused_before_any_task(cli, challenges, tiny_weights, tmp_path):
+    safetensors.torch.save_file({}, tmp_path / "w", read_header(tiny_weights).metadata())
+    code, said = cli("--tasks", challenges, "--out", tmp_path / "out.json", "--weights", tmp_path / "w", "--workers", 1)
+    assert code == 2
+    assert "does not match its own configuration" in said
 
 
 @pytest.mark.parametrize("victim", ["tasks", "in the folder", "link", "solutions", "weights"])

@@ -1,7 +1,6 @@
 import itertools
 import signal
 import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -12,7 +11,17 @@ from solver.learning.offline import split_validation, train_offline
 from solver.learning.plan import TrainingPlan
 from solver.models.headers import read_header
 from solver.models.store import load_model, save_model
-from tests.helpers import ROOT, TINY, TINY_VIT, make_task, pair_json, solver_command, tiny_model, write_json
+from tests.helpers import (
+    ROOT,
+    TINY,
+    TINY_VIT,
+    make_task,
+    pair_json,
+    run_torchrun,
+    solver_command,
+    tiny_model,
+    write_json,
+)
 
 
 @pytest.fixture
@@ -84,9 +93,7 @@ def test_two_processes_under_torchrun_equal_one_with_the_same_total_batch(cli, d
     save_model(tiny_model(["other", "t1"], config), start, [])
     command = ["train", "--data", data, "--weights", start, "--devices", "cpu", "--steps", "8", "--set", *settings]
     assert cli(*command, *alone, "--workers", 1, "--out", tmp_path / "one")[0] == 0
-    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2", "--rdzv-backend", "c10d"]
-    launch = [*torchrun, "--rdzv-endpoint", "127.0.0.1:0", "--local-addr", "127.0.0.1", "-m", "solver"]
-    done = subprocess.run([*launch, *command, "--out", tmp_path / "two"], cwd=ROOT, capture_output=True, text=True)
+    done = run_torchrun(*command, "--out", tmp_path / "two")
     assert done.returncode == 0, done.stderr
     assert done.stderr.count("on 114 pairs of 2 tasks, with 2 processes") == 1
     before, one, two = (

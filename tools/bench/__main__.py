@@ -13,6 +13,7 @@ from solver.running.processes import keep_freed_memory
 BENCHMARKS = {
     "startup": "tools.bench.processes:startup",
     "worker": "tools.bench.processes:worker",
+    "scale": "tools.bench.processes:scale",
     "kernels": "tools.bench.kernels:kernels",
     "feed": "tools.bench.models:feed_rate",
     "compact": "tools.bench.models:compact",

@@ -1,8 +1,8 @@
 """The compact model's settings and their defaults."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Self
 
 from solver.models.settings import Config, Count, Odds, Recipe, Share, Tactics, Width
 
@@ -32,6 +32,12 @@ class CompactRecipe(Recipe):
         falling = (1 - progress) / self.decay if self.decay else 1.0
         return min(rising, 1.0, falling)
 
+    def step_cost(self, view_costs: Sequence[float]) -> float:
+        return 3 * self.passes * max(self.batch_cells, *view_costs)
+
+    def smaller(self, halvings: int) -> Self:
+        return replace(self, batch_cells=max(self.batch_cells >> halvings, 1))
+
 
 @dataclass(frozen=True, kw_only=True)
 class CompactConfig(Config):
@@ -53,6 +59,9 @@ class CompactConfig(Config):
         self.require("blocks", bool(self.blocks) and set(self.blocks) <= set("fna"), "made of the letters f, n and a")
         for name, multiple in _MULTIPLES.items():
             self.require(name, getattr(self, name) % multiple == 0, f"a multiple of {multiple}")
+
+    def view_cost(self, height: int, width: int) -> float:
+        return height * width
 
     def build(self, task_ids: Sequence[str]) -> "CompactModel":
         from solver.models.compact.model import CompactModel

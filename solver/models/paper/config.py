@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from dataclasses import dataclass, replace
+from statistics import fmean
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
 from solver.models.settings import Config, Count, Recipe, Share, Tactics, Width
 
@@ -26,6 +27,12 @@ class PaperRecipe(Recipe):
         if epoch < warmup:
             return epoch / warmup
         return (1 + math.cos(math.pi * (epoch - warmup) / (self.epochs - warmup))) / 2
+
+    def step_cost(self, view_costs: Sequence[float]) -> float:
+        return 3 * self.batch * fmean(view_costs)
+
+    def smaller(self, halvings: int) -> Self:
+        return replace(self, pass_size=max(min(self.pass_size, self.batch) >> halvings, 1)) if halvings else self
 
     def epoch_steps(self, pairs: int) -> int:
         return math.ceil(pairs / self.batch)
@@ -80,6 +87,13 @@ class ViTConfig(CanvasConfig):
         self.require("canvas", self.canvas % self.patch == 0, f"a multiple of patch={self.patch}")
         self.require("width", self.width % (4 * self.heads) == 0, f"a multiple of 4 times heads={self.heads}")
 
+    def view_cost(self, height: int, width: int) -> float:
+        """Tokens, each dearer by what it attends to, on average over the scales."""
+        largest = max(self.max_side // max(height, width), 1)
+        scales = [min(self.scale, largest)] if self.scale else range(1, largest + 1)
+        tokens = ((scale * height / self.patch + 1) * (scale * width / self.patch + 1) for scale in scales)
+        return fmean(count * (1 + count / (2 * self.width + self.hidden)) for count in tokens)
+
     def build(self, task_ids: Sequence[str]) -> "PackedViT":
         from solver.models.paper.packed_vit import PackedViT
 
@@ -104,6 +118,9 @@ class UNetConfig(CanvasConfig):
         self.require(
             "width", divisible, f"a multiple of 4, of twice heads={self.heads} and of twice groups={self.groups}"
         )
+
+    def view_cost(self, height: int, width: int) -> float:
+        return 1.0  # always the whole canvas
 
     def build(self, task_ids: Sequence[str]) -> "UNet":
         from solver.models.paper.unet import UNet

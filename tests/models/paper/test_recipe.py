@@ -10,7 +10,7 @@ from solver.models.catalogue import PRESETS
 from solver.models.headers import read_header
 from solver.models.interface import Stream
 from solver.models.store import load_model, save_model
-from solver.running import devices, solving
+from solver.running.request import make_request
 from tests.helpers import TINY_UNET, TINY_VIT, lessons_of, make_task, task_json, tiny_model, write_json
 
 
@@ -39,19 +39,18 @@ def test_each_epoch_has_every_pair_once_in_a_new_order():
 
 
 @pytest.mark.parametrize(
-    ("gpus", "options", "whole"),
-    [(1, {}, True), (0, {}, False), (0, {"settings": {"epochs": 5}}, True), (1, {"steps": 3}, False)],
+    ("device", "options", "whole"),
+    [
+        ("cuda:0", {}, True),
+        ("cpu", {}, False),
+        ("cpu", {"settings": {"epochs": 5}}, True),
+        ("cuda:0", {"steps": 3}, False),
+    ],
 )
-def test_the_whole_recipe_is_the_default_on_a_gpu(monkeypatch, tmp_path, gpus, options, whole):
-    def stop(setup, threads, effort, launched):
-        raise SystemExit(effort.allowance(0, 1, 1).whole_recipes)
-
+def test_the_whole_recipe_is_the_default_on_a_gpu(tmp_path, device, options, whole):
     save_model(tiny_model(config=TINY_VIT), tmp_path / "w", [])
-    monkeypatch.setattr(devices, "_gpu_count", lambda: gpus)
-    monkeypatch.setattr(solving, "Pool", stop)
-    with pytest.raises(SystemExit) as stopped:
-        solving.solve([make_task("a", np.flipud, 0)[0]], weights=tmp_path / "w", **options)
-    assert stopped.value.code is whole
+    request = make_request([make_task("a", np.flipud, 0)[0]], weights=tmp_path / "w", **options)
+    assert request.effort.fixed_allowance(1, device).whole_recipes is whole
 
 
 def widen(grid):

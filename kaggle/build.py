@@ -1,0 +1,209 @@
+"""Build the two folders to upload to Kaggle, a dataset and a notebook, and print the commands that upload them."""
+
+import argparse
+import io
+import json
+import pprint
+import re
+import shlex
+import shutil
+import sys
+import zipfile
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+sys.path.insert(0, str(HERE.parent))
+
+from solver import InputError, SolverError  # noqa: E402
+from solver.arc.corpus import load_corpus, pack_corpus  # noqa: E402
+from solver.arc.files import write_atomically  # noqa: E402
+from solver.cli.options import add_settings_option, number  # noqa: E402
+from solver.models.catalogue import PRESETS  # noqa: E402
+from solver.models.headers import read_header, shipped_weights  # noqa: E402
+from solver.models.settings import offline_method  # noqa: E402
+from solver.running.effort import parse_duration  # noqa: E402
+from solver.running.request import MAX_RUNS  # noqa: E402
+from solver.running.setup import Setup  # noqa: E402
+
+BUNDLE = "solver.bundle"  # a zip file; under that suffix Kaggle would unpack it, to a layout that is not documented
+CHECKPOINT = "trained.safetensors.checkpoint"
+OURS = rf"(dataset|kernel)-metadata\.json|notebook\.ipynb|{BUNDLE}|{CHECKPOINT}|(weights|data)-\d+-.*"
+KAGGLE_SECONDS = 12 * 3600
+COMMIT_RUN = {"tasks": 8, "seconds_per_task": 5}
+SLUG = r"[a-z0-9]+(-[a-z0-9]+)*"
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--user", required=True, metavar="NAME", help="your Kaggle user name")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets dataset/ and notebook/")
+    parser.add_argument("--name", help="of the notebook (default: arc-solver, or arc-solver-training)")
+    parser.add_argument("--competition", default="arc-prize-2026-arc-agi-2", help="default: %(default)s")
+    parser.add_argument(
+        "--machine", choices=["NvidiaL4", "NvidiaTeslaT4"], help="default: NvidiaL4, or NvidiaTeslaT4 for training"
+    )
+    parser.add_argument("--budget", metavar="TIME", help="of the scored run (default: 11h40m), or of training (11h)")
+    parser.add_argument(
+        "--weights", type=Path, nargs="+", default=[], metavar="FILE", help="to solve with, or one to train further"
+    )
+    parser.add_argument("--runs", type=number(int, 1, MAX_RUNS), default=1, metavar="N", help="of each weight file")
+    add_settings_option(parser)
+    training = parser.add_argument_group("training")
+    training.add_argument("--train", action="store_true", help="build a notebook that trains weights instead")
+    training.add_argument("--model", type=str.lower, choices=PRESETS, help="to train from random weights (compact)")
+    training.add_argument(
+        "--data", type=Path, nargs="+", default=[], metavar="PATH", help="to train on, beside the competition's tasks"
+    )
+    training.add_argument("--checkpoint", type=Path, metavar="FILE", help="an earlier run's, to go on from")
+    return parser
+
+
+def check(options: argparse.Namespace) -> None:
+    """What would otherwise fail on Kaggle, minutes and a push later."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,49}", options.user):
+        raise InputError(f"--user {options.user!r}: expected the name in your Kaggle profile's address")
+    for flag, value, low, high in (("name", options.name, 5, 44), ("competition", options.competition, 1, 200)):
+        if not (re.fullmatch(SLUG, value) and low <= len(value) <= high):
+            raise InputError(f"--{flag} {value!r}: expected {low} to {high} small letters, digits and single dashes")
+    if not 0 < parse_duration(options.budget) < KAGGLE_SECONDS:
+        raise InputError(f"--budget {options.budget}: Kaggle stops a notebook at 12h, so it must end before that")
+    if not options.train:
+        if options.model or options.data or options.checkpoint:
+            raise InputError("--model, --data and --checkpoint need --train")
+        Setup(weights=tuple(options.weights), settings=dict(options.settings)).methods(on_gpu=True)
+        return
+    if len(options.weights) + bool(options.model) > 1 or options.runs > 1:
+        raise InputError("training starts from one of --model and a single file of --weights, and takes no --runs")
+    config = read_header(options.weights[0]).config if options.weights else PRESETS[options.model or "compact"]
+    offline_method(config, dict(options.settings), on_gpu=True, has_weights=bool(options.weights))
+    if options.checkpoint:
+        read_header(options.checkpoint)
+
+
+def code_bundle() -> bytes:
+    sources = [path for path in sorted((HERE.parent / "solver").rglob("*")) if path.suffix in (".py", ".json", ".txt")]
+    members = {path.relative_to(HERE.parent).as_posix(): path for path in sources}
+    members |= {"launch.py": HERE / "launch.py", "LICENSE": HERE.parent / "LICENSE"}
+    members["WEIGHTS.md"] = shipped_weights().with_name("README.md")
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as bundle:
+        for name, path in members.items():
+            bundle.writestr(zipfile.ZipInfo(name), path.read_bytes(), zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def notebook(settings: dict[str, Any]) -> bytes:
+    content = json.loads((HERE / "notebook.ipynb").read_bytes())
+    [cell] = [cell for cell in content["cells"] if cell["id"] == "settings"]
+    cell["source"] = f"settings = {pprint.pformat(settings, width=100, sort_dicts=False)}".splitlines(keepends=True)
+    return json.dumps(content, indent=1).encode()
+
+
+def contents(options: argparse.Namespace) -> dict[str, dict[str, bytes | Path]]:
+    """The files of each folder. The dataset has no subfolder, so no upload mode can lose one."""
+    dataset = f"{options.name}-files"
+    weights = {
+        f"weights-{index}-{re.sub(r'[^A-Za-z0-9_-]', '_', path.stem)}.safetensors": path
+        for index, path in enumerate(options.weights, 1)
+    }
+    data = {"data-1-pairs.npz": pack_corpus(load_corpus(options.data))} if options.data else {}
+    settings = {"job": "train" if options.train else "solve", "competition": options.competition, "dataset": dataset}
+    settings |= {"budget": options.budget, "weights": list(weights), "set": dict(options.settings)}
+    if options.train:
+        settings |= {"model": options.model or "compact", "data": list(data)}
+    else:
+        settings |= {"runs": options.runs, "commit_run": COMMIT_RUN}
+    only_ours = options.weights in ([], [shipped_weights()]) and not options.data and not options.checkpoint
+    dataset_metadata = {
+        "id": f"{options.user}/{dataset}",
+        "title": dataset.replace("-", " "),
+        "licenses": [{"name": "apache-2.0" if only_ours else "other"}],
+    }
+    kernel_metadata = {
+        "id": f"{options.user}/{options.name}",
+        "title": options.name.replace("-", " "),
+        "code_file": "notebook.ipynb",
+        "language": "python",
+        "kernel_type": "notebook",
+        "is_private": True,
+        "enable_gpu": True,
+        "enable_tpu": False,
+        "enable_internet": False,
+        "machine_shape": options.machine,
+        "competition_sources": [options.competition],
+        "dataset_sources": [dataset_metadata["id"]],
+        "kernel_sources": [],
+        "model_sources": [],
+    }
+    files: dict[str, bytes | Path] = {BUNDLE: code_bundle(), **weights, **data}
+    if options.checkpoint:
+        files[CHECKPOINT] = options.checkpoint
+    return {
+        "dataset": files | {"dataset-metadata.json": json.dumps(dataset_metadata, indent=2).encode()},
+        "notebook": {
+            "notebook.ipynb": notebook(settings),
+            "kernel-metadata.json": json.dumps(kernel_metadata, indent=2).encode(),
+        },
+    }
+
+
+def write(out: Path, folders: dict[str, dict[str, bytes | Path]]) -> None:
+    """Replaces an earlier build. Anything else in its folders would be uploaded or lost, and is refused."""
+    old = [path for folder in folders for path in (out / folder).glob("*") if not path.name.startswith(".")]
+    sources = {source.resolve() for files in folders.values() for source in files.values() if isinstance(source, Path)}
+    for path in old:
+        if not (path.is_file() and re.fullmatch(OURS, path.name)) or path.resolve() in sources:
+            raise InputError(f"{path}: is in the way of the build; move it, or choose another --out")
+    try:
+        for folder, files in folders.items():
+            (out / folder).mkdir(parents=True, exist_ok=True)
+            for name, source in files.items():
+                if isinstance(source, Path):
+                    shutil.copyfile(source, out / folder / name)
+                else:
+                    write_atomically(out / folder / name, source)
+        for path in old:
+            if path.name not in folders[path.parent.name]:
+                path.unlink()
+    except OSError as error:
+        raise SolverError(f"{error.filename or out}: {error.strerror}") from None
+
+
+def next_steps(options: argparse.Namespace) -> str:
+    dataset, folder = (shlex.quote(str(options.out.absolute() / name)) for name in ("dataset", "notebook"))
+    kernel = f"{options.user}/{options.name}"
+    last = (
+        f"kaggle kernels output {kernel} -p trained  # the weights, and the checkpoint to go on from"
+        if options.train
+        else f"kaggle competitions submit {options.competition} -k {kernel} -v VERSION -f submission.json -m solver"
+    )
+    return f"""Built both folders. Nothing has been uploaded. Accept the competition's rules on Kaggle, then run:
+
+kaggle datasets create -p {dataset} --dir-mode zip  # the first time; it is private
+kaggle datasets version -p {dataset} -m update --dir-mode zip  # any later time instead
+kaggle datasets status {kernel}-files  # until it says ready
+kaggle kernels push -p {folder}  # starts a run; read the reply, and note its VERSION
+kaggle kernels status {kernel}  # until it is complete
+kaggle kernels logs {kernel}  # see which GPUs it got
+{last}"""
+
+
+def main() -> int:
+    options = make_parser().parse_args()
+    options.name = options.name or ("arc-solver-training" if options.train else "arc-solver")
+    options.budget = options.budget or ("11h" if options.train else "11h40m")
+    options.machine = options.machine or ("NvidiaTeslaT4" if options.train else "NvidiaL4")
+    options.weights = options.weights or ([] if options.train else [shipped_weights()])
+    try:
+        check(options)
+        write(options.out, contents(options))
+    except SolverError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    print(next_steps(options))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,209 @@
+"""The built folders, and the notebook in a real Jupyter kernel on a mock of Kaggle's mounts."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from solver.models.headers import read_header
+from solver.models.store import save_model
+from tests.helpers import ROOT, TINY_VIT, make_task, pair_json, task_json, tiny_model, write_json
+
+COMPETITION = "arc-prize-2026-arc-agi-2"
+LAYOUTS = {
+    "flat": (COMPETITION, "{name}-files"),
+    "nested": (f"competitions/{COMPETITION}", "datasets/someone/{name}-files"),
+}
+MADE = [make_task(f"t{seed}", np.flipud, seed) for seed in range(4)]
+FILLER = [{"attempt_1": [[0]], "attempt_2": [[1]]}]
+# Root ignores permissions. In a user namespace of its own it is user 1000, with no such power.
+NOT_ROOT = ["unshare", "--user", "--map-user=1000"] if getattr(os, "geteuid", int)() == 0 and os.name == "posix" else []
+CHECK_CELL = """
+import os
+assert os.geteuid() != 0 and not os.access(os.environ["ARC_KAGGLE_ROOT"] + "/input", os.W_OK)
+settings.get("commit_run", {}).update(tasks=2, seconds_per_task=SECONDS)
+"""
+LAST_CELL = "import solver; assert solver.__file__.startswith(code)"
+
+
+def build(out, *options, user="someone"):
+    command = [sys.executable, ROOT / "kaggle" / "build.py", "--user", user, "--out", out, *options]
+    return subprocess.run(list(map(str, command)), capture_output=True, text=True, cwd=out.parent)
+
+
+def metadata(out):
+    return [
+        json.loads((out / name).read_text())
+        for name in ("dataset/dataset-metadata.json", "notebook/kernel-metadata.json")
+    ]
+
+
+class Kaggle:
+    def __init__(self, folder, built, layout, name="arc-solver"):
+        self.root, self.working, self.built = folder, folder / "working", built
+        self.competition, dataset = (folder / "input" / part.format(name=name) for part in LAYOUTS[layout])
+        shutil.copytree(built / "dataset", dataset)
+        self.working.mkdir()
+        tasks = {task.id: task_json(task) for task, _ in MADE}
+        write_json(self.competition / "arc-agi_test_challenges.json", tasks | {"huge": {"train": [], "test": [{}, {}]}})
+        write_json(self.competition / "arc-agi_training_challenges.json", tasks)
+        write_json(self.competition / "arc-agi_training_solutions.json", {t.id: [a.tolist()] for t, a in MADE})
+        write_json(self.competition / "arc-agi_evaluation_challenges.json", {"wrong": tasks["t0"]})
+        write_json(folder / "input" / "a-stray-dataset" / "arc-agi_test_challenges.json", {"wrong": tasks["t0"]})
+
+    def run(self, rerun=False, seconds_per_task=1.5, compiled=False):
+        """The exit code, and all that the notebook showed."""
+        if NOT_ROOT and (not shutil.which("unshare") or subprocess.run([*NOT_ROOT, "true"]).returncode):
+            pytest.skip("running as root, and unable to become another user")
+        notebook = json.loads((self.built / "notebook" / "notebook.ipynb").read_text())
+        cell = notebook["cells"][1]
+        notebook["cells"].insert(
+            2, cell | {"id": "check", "source": CHECK_CELL.replace("SECONDS", str(seconds_per_task))}
+        )
+        notebook["cells"].append(cell | {"id": "last", "source": LAST_CELL})
+        path = write_json(self.working / "notebook.ipynb", notebook)
+        read_only = [self.root / "input", *(self.root / "input").rglob("*")]
+        variables = {"ARC_KAGGLE_ROOT": self.root, "HOME": self.root / "input", "NUMBA_DISABLE_JIT": int(not compiled)}
+        variables |= dict.fromkeys(["JUPYTER_RUNTIME_DIR", "IPYTHONDIR"], self.root / "jupyter")
+        variables["KAGGLE_IS_COMPETITION_RERUN"] = "1" * rerun
+        python = os.environ.get("KAGGLE_TEST_PYTHON", sys.executable)
+        script = "from nbclient.cli import main; main()"
+        for mounted in read_only:
+            mounted.chmod(0o555)
+        done = subprocess.run(
+            [*NOT_ROOT, python, "-c", script, "--inplace", path],
+            env=os.environ | {name: str(value) for name, value in variables.items()},
+            cwd=self.working,
+            capture_output=True,
+            text=True,
+        )
+        for mounted in read_only:
+            mounted.chmod(0o755)
+        outputs = [output for cell in json.loads(path.read_text())["cells"] for output in cell.get("outputs", [])]
+        return done.returncode, "".join([done.stderr, *("".join(output.get("text", "")) for output in outputs)])
+
+    def submission(self):
+        return json.loads((self.working / "submission.json").read_text())
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    """With other weights than the shipped ones, and so small that their kernels need no compiling."""
+    folder = tmp_path_factory.mktemp("kaggle")
+    save_model(tiny_model(config=TINY_VIT), folder / "vit", [])
+    options = "--weights", folder / "vit", "--budget", "20s", "--set", "dropout=0", "variants=1", "views=16"
+    assert build(folder / "built", *options).returncode == 0
+    return folder / "built"
+
+
+def test_the_default_build_has_valid_metadata_and_uploads_nothing(tmp_path):
+    done = build(tmp_path / "a b")
+    dataset, kernel = metadata(tmp_path / "a b")
+    assert dataset == {
+        "id": "someone/arc-solver-files",
+        "title": "arc solver files",
+        "licenses": [{"name": "apache-2.0"}],
+    }
+    assert (kernel["id"], kernel["title"], kernel["machine_shape"]) == ("someone/arc-solver", "arc solver", "NvidiaL4")
+    assert (kernel["enable_internet"], kernel["enable_gpu"], kernel["is_private"]) == (False, True, True)
+    assert (kernel["competition_sources"], kernel["dataset_sources"]) == ([COMPETITION], [dataset["id"]])
+    assert (tmp_path / "a b" / "notebook" / kernel["code_file"]).stat().st_size < 10**4
+    assert all(path.is_file() for path in (tmp_path / "a b" / "dataset").iterdir())
+    assert f"kaggle kernels push -p '{tmp_path}/a b/notebook'" in done.stdout
+
+
+def test_a_rebuild_drops_old_weights_and_refuses_a_folder_with_other_files(tmp_path, tiny_weights):
+    odd = shutil.copy(tiny_weights, tmp_path / 'it\'s "mine".safetensors')
+    build(tmp_path / "out")
+    assert build(tmp_path / "out", "--weights", odd).returncode == 0
+    assert [path.name for path in (tmp_path / "out" / "dataset").glob("w*")] == ["weights-1-it_s__mine_.safetensors"]
+    assert metadata(tmp_path / "out")[0]["licenses"] == [{"name": "other"}]
+    (tmp_path / "out" / "dataset" / "kaggle.json").write_text("a token")
+    assert "kaggle.json: is in the way" in build(tmp_path / "out").stderr
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--user", "a; rm"], "--user 'a; rm'"),
+        (["--name", "My Solver"], "small letters"),
+        (["--budget", "12h"], "must end before"),
+        (["--weights", "absent"], "no such weight file"),
+        (["--set", "epochs=3"], "epochs cannot be set"),
+        (["--model", "vit-6m"], "need --train"),
+        (["--train", "--model", "vit-6m", "--set", "patch=3"], "a multiple of patch"),
+    ],
+)
+def test_what_would_fail_on_kaggle_is_refused_here(tmp_path, options, message):
+    done = build(tmp_path / "out", *options)
+    assert (done.returncode, done.stderr.count("\n"), (tmp_path / "out").exists()) == (2, 1, False)
+    assert message in done.stderr
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("rerun", [False, True], ids=["commit", "scored"])
+def test_the_notebook_writes_a_complete_submission(built, tmp_path, layout, rerun):
+    if as_shipped := (layout, rerun) == ("flat", False):
+        built = tmp_path / "built"
+        assert build(built).returncode == 0
+    kaggle = Kaggle(tmp_path, built, layout)
+    code, said = kaggle.run(rerun, compiled=as_shipped)
+    assert code == 0, said
+    submission = kaggle.submission()
+    assert list(submission) == ["t0", "t1", "t2", "t3", "huge"]
+    assert submission["huge"] == FILLER * 2
+    assert sum(tests[0] != FILLER[0] for tests in submission.values()) == (4 if rerun else 2)
+    assert ("4 trained, 1 failed" if rerun else "2 trained") in said
+    assert ("within 20 s" in said, "commit run" in said) == (rerun, not rerun)
+
+
+def test_a_missing_file_lists_what_is_mounted(built, tmp_path):
+    kaggle = Kaggle(tmp_path, built, "flat")
+    next((tmp_path / "input").rglob("solver.bundle")).unlink()
+    code, said = kaggle.run()
+    assert code
+    assert "solver.bundle is not among the mounted files" in said
+    assert "arc-agi_training_solutions.json" in said
+
+
+def test_a_commit_run_that_trains_nothing_fails(built, tmp_path):
+    code, said = Kaggle(tmp_path, built, "flat").run(seconds_per_task=1e-9)
+    assert code
+    assert "no task was trained, so do not submit this" in said
+
+
+def test_the_training_notebook_trains_and_goes_on_from_a_checkpoint(tmp_path):
+    data = write_json(
+        tmp_path / "data" / "mine.json", [*map(pair_json, make_task("m", np.fliplr, 9, demos=20)[0].demos)]
+    )
+    options = (
+        "--train",
+        "--data",
+        data.parent,
+        "--budget",
+        "1s",
+        "--model",
+        "vit-6m",
+        "--set",
+        "width=32",
+        "depth=1",
+        "canvas=8",
+        "batch=2",
+        "dropout=0",
+    )
+    records, further = [], []
+    for layout in LAYOUTS:
+        assert build(tmp_path / "built", *options, *further).returncode == 0
+        kaggle = Kaggle(tmp_path / layout, tmp_path / "built", layout, "arc-solver-training")
+        code, said = kaggle.run()
+        assert code == 0, said
+        header = read_header(kaggle.working / "trained.safetensors")
+        records += header.training
+        further = ["--checkpoint", kaggle.working / "trained.safetensors.checkpoint"]
+    assert (header.config.width, header.task_ids) == (32, ["mine", "t0", "t1", "t2", "t3"])
+    assert [record["pairs"] for record in records] == [20 + 4 * 4] * 2
+    assert records[1]["steps"] > records[0]["steps"] > 0
