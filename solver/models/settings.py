@@ -143,6 +143,7 @@ class Config(Settings, ABC):
 
     family: ClassVar[str]
     adjustable: ClassVar[tuple[str, ...]] = ()  # the fields that may change once there are weights
+    cost_varies: ClassVar[bool] = False  # from one view of an example to the next
 
     @property
     def max_side(self) -> int:

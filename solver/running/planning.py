@@ -2,9 +2,10 @@
 
 import heapq
 import logging
+import time
 from collections.abc import Callable, Sequence
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -22,6 +23,7 @@ log = logging.getLogger(__name__)
 
 PROBES_PER_WORKER, MOST_PROBES = 4, 64  # for each weight file
 PROBE_SECONDS = 2.5
+LONGER_PROBES = 4  # times that, for models whose views vary much in cost
 
 Line: TypeAlias = Callable[[float], float]  # a cost -> seconds
 
@@ -63,7 +65,12 @@ def dry_run(request: Request, launched: float) -> str:
     """The plan, as lines of text."""
     machine = request.machine(1 if request.joint else len(request.tasks))
     log.info(f"Timing {machine} on a few of the tasks.")
-    pool = Pool(request.setup, machine, launched)
+    preparation = time.monotonic() - launched
+    # The first workers may have to compile the kernels, which the real run will not.
+    rehearsal = Pool(request.setup, replace(machine, devices=machine.devices[:1]), launched)
+    with suppress(SolverError):  # what is wrong with it shows again below
+        _results(rehearsal, [Job(request.tasks[:1], probe=0)], seconds=1e-9)
+    pool = Pool(request.setup, machine, time.monotonic() - preparation)
     speeds = _measure(request, pool)
     machine, startup = pool.machine, pool.startup_seconds or 0.0
 
@@ -106,8 +113,8 @@ def _measure(request: Request, pool: Pool) -> list[Speed]:
     sample = [by_cost[index] for index in np.linspace(0, len(by_cost) - 1, count).round().astype(int)]
     jobs = [Job([task], probe=index) for index in range(len(request.setup.weights)) for task in sample[::-1]]
     rehearsal = [Job(job.tasks, probe=job.probe) for job in jobs if on_gpu]  # which pays for the CUDA graphs
-    with closing(pool.work(Schedule(rehearsal + jobs, Effort(seconds_per_task=PROBE_SECONDS)))) as batches:
-        results = {job: result for finished in batches for job, [result] in finished}
+    varied = any(method.config.cost_varies for method in request.setup.methods(on_gpu))
+    results = _results(pool, rehearsal + jobs, PROBE_SECONDS * (LONGER_PROBES if varied else 1))
 
     speeds = []
     for index, method in enumerate(request.setup.methods(pool.machine.devices[0] != "cpu")):
@@ -116,6 +123,11 @@ def _measure(request: Request, pool: Pool) -> list[Speed]:
             raise SolverError(f"{request.setup.weights[index]} trained on no task: {probes[0][1].error}")
         speeds.append(_fit(method, [(task, result) for task, result in probes if result.steps]))
     return speeds
+
+
+def _results(pool: Pool, probes: Sequence[Job], seconds: float) -> dict[Job, TaskResult]:
+    with closing(pool.work(Schedule(probes, Effort(seconds_per_task=seconds)))) as batches:
+        return {job: result for finished in batches for job, [result] in finished}
 
 
 def _fit(method: Method, probes: Sequence[tuple[Task, TaskResult]]) -> Speed:

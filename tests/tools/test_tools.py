@@ -8,9 +8,8 @@ from tools.bench.__main__ import show
 
 
 @pytest.fixture(autouse=True)
-def one_thread_afterwards():
-    yield
-    torch.set_num_threads(1)
+def one_thread(monkeypatch):
+    monkeypatch.setattr(torch, "set_num_threads", lambda count: None)
 
 
 def test_the_gpu_check_rehearses_on_the_cpu(capsys):

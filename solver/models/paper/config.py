@@ -74,6 +74,7 @@ class CanvasConfig(Config):
 @dataclass(frozen=True, kw_only=True)
 class ViTConfig(CanvasConfig):
     family = "vit"
+    cost_varies = True
     default_dropout = 0.1
     pass_sizes = 2, 32
 
