@@ -57,6 +57,11 @@ class Effort:
         """From launch. The end of a budget is kept for a late task, the last write and the exit."""
         return math.inf if self.budget is None else self.budget - min(1.5 + 0.005 * self.budget, 120)
 
+    @property
+    def waiting_seconds(self) -> float:
+        """From launch until a late task is given up."""
+        return math.inf if self.budget is None else (self.solving_seconds + self.budget) / 2
+
     def fixed_allowance(self, tasks: int, device: str) -> Allowance | None:
         """For a job of so many tasks. None under a budget, where it depends on the other jobs."""
         if self.budget is not None:

@@ -22,7 +22,6 @@ log = logging.getLogger(__name__)
 Finished: TypeAlias = tuple[Job, list[TaskResult]]
 
 TICK_SECONDS = 0.2
-GRACE_SECONDS = 0.7  # how long past the end of a budget's solving time a task is waited for
 PATIENCE_SECONDS = 30.0  # a worker silent for longer has hung, unless slow passes have been seen
 STARTING_PATIENCE_SECONDS = 300.0
 START_ATTEMPTS = 3  # in a row, on one device
@@ -46,7 +45,7 @@ class Pool:
 
     def work(self, schedule: Schedule) -> Generator[list[Finished], None, None]:
         """Yields what has finished, if only an empty list, every TICK_SECONDS. No worker outlives the iterator."""
-        end, before = schedule.effort.solving_seconds + GRACE_SECONDS, self._now()
+        end, before = schedule.effort.waiting_seconds, self._now()
         try:
             while self._staff(schedule) and (left := end - self._now()) > 0:
                 messages = self._listen(min(TICK_SECONDS, left))
@@ -106,7 +105,7 @@ class Pool:
             self.startup_seconds = self.startup_seconds or self._now()
         if isinstance(message, Done) and worker.busy:
             (job, order), worker.busy = worker.busy, None
-            schedule.succeeded(order)
+            schedule.succeeded(order, sum(result.seconds for result in message.results))
             self.host_bytes = max(self.host_bytes, message.host_bytes)
             self.gpu_bytes = max(self.gpu_bytes, message.gpu_bytes)
             return [(job, [replace(result, faults=tuple(map(str, job.failures))) for result in message.results])]
@@ -124,7 +123,7 @@ class Pool:
         if not busy or lost or (worker.device != "cpu" and failure.fault in (Fault.ERROR, Fault.MEMORY)):
             self._dismiss(worker)
         if not busy:
-            self._cannot_start(worker.device, failure, for_good=not lost)
+            self._cannot_start(worker.device, failure, for_good=not lost and worker.device not in self.precisions)
             return []
         job, again = busy[0], schedule.retry(busy[0], failure)
         log.warning(

@@ -42,6 +42,7 @@ class Schedule:
         self.waiting = deque(jobs if effort.budget is None else sorted(jobs, key=lambda job: job.cost))
         self._waiting_cost = sum(job.cost for job in jobs)
         self._usual, self._in_a_row = Remedy(), 0
+        self._overrun = 0.0  # the most by which a job has outlasted its seconds
 
     def has_work(self, now: float) -> bool:
         return bool(self.waiting) and self.effort.solving_seconds - now >= SHORTEST_SHARE
@@ -60,7 +61,9 @@ class Schedule:
         own = end - now
         everyones = own + sum(max(end - max(free_at, now), 0) for free_at in others_free_at)
         further = max(int((len(self.waiting) + 1) * own / everyones + 0.5) - 1, 0)
-        further_cost = self._waiting_cost * further / len(self.waiting) if further else 0.0
+        if not further:  # no later job can make up for an overrun, and a late answer is lost
+            return max(own - self._overrun, SHORTEST_SHARE)
+        further_cost = self._waiting_cost * further / len(self.waiting)
         return max(own * job.cost / (job.cost + further_cost), SHORTEST_SHARE)
 
     def retry(self, job: Job, failure: Failure) -> bool:
@@ -72,7 +75,8 @@ class Schedule:
         self._waiting_cost += job.cost
         return True
 
-    def succeeded(self, order: Order) -> None:
+    def succeeded(self, order: Order, seconds: float) -> None:
+        self._overrun = max(self._overrun, seconds - (order.allowance.seconds or seconds))
         needed = order.remedy.halvings > self._usual.halvings or order.remedy.float32 > self._usual.float32
         self._in_a_row = self._in_a_row + 1 if needed else 0
         if self._in_a_row == HABIT:

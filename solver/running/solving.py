@@ -1,9 +1,10 @@
 """Solve many tasks: the functions behind the command line and the Python API."""
 
 import logging
+import sys
 import time
 from collections.abc import Generator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -14,7 +15,7 @@ from solver.arc.files import prepare_output
 from solver.arc.tasks import BadTask, Task
 from solver.running import record
 from solver.running.keeping import Keeper
-from solver.running.pool import GRACE_SECONDS, TICK_SECONDS, Pool
+from solver.running.pool import TICK_SECONDS, Pool
 from solver.running.ranks import Rank
 from solver.running.request import PathLike, Request, make_request
 from solver.running.results import Run, Status, TaskResult
@@ -69,19 +70,21 @@ def carry_out(
 
     exchange, own = _meet(request, rank, pending) if rank else (None, pending)
     arrivals = _arrivals(request, own, run, launched, rank)
+    if exchange:
+        arrivals = _with_others(arrivals, exchange, run, launched + request.effort.waiting_seconds)
     try:
-        if exchange:
-            arrivals = _with_others(arrivals, exchange, run, launched + request.effort.solving_seconds + GRACE_SECONDS)
-        bar = tqdm(total=len(pending), unit="task", smoothing=0, delay=TICK_SECONDS, disable=not progress)
-        with bar, closing(arrivals):
-            for arrived in arrivals:
+        with closing(_shown(arrivals, len(pending)) if progress else arrivals) as batches:
+            for arrived in batches:
                 for task_id, result in arrived:
                     run.results[task_id] = result
                     if keeper:
                         keeper.note(task_id)
-                bar.update(len(arrived))
                 if keeper:
                     keeper.save_if_due()
+    except KeyboardInterrupt:
+        if keeper:
+            log.info(f"Stopped with {run.answered} of {len(run.results)} tasks answered. The same command resumes.")
+        raise
     finally:
         if keeper:
             keeper.save()
@@ -105,6 +108,22 @@ def _before_solving(entry: Task | BadTask) -> TaskResult:
     if isinstance(entry, BadTask):
         return TaskResult.unanswered(entry.tests, Status.FAILED, entry.error)
     return TaskResult.unanswered(len(entry.test_inputs), Status.SKIPPED)
+
+
+def _shown(arrivals: Arrivals, total: int) -> Arrivals:
+    """With a progress bar. A log that cannot be written, as on a full disk, must not end the run."""
+    bar = tqdm(total=total, unit="task", smoothing=0, miniters=0, delay=TICK_SECONDS)
+    on_screen = sys.stderr.isatty()
+    try:
+        for arrived in arrivals:
+            yield arrived
+            if arrived or on_screen:
+                with suppress(OSError):
+                    bar.update(len(arrived))
+    finally:
+        arrivals.close()
+        with suppress(OSError):
+            bar.close()
 
 
 def _meet(request: Request, rank: Rank, pending: Sequence[Task]) -> tuple["Exchange", list[Task]]:

@@ -25,3 +25,10 @@ def test_voting_matches_a_counter_ties_and_shapes_included():
         fast, slow = ([(grid.tolist(), share) for grid, share in count(grids, weights)] for count in (vote, plain.vote))
         assert fast == slow
     assert vote([], []) == []
+
+
+def test_the_votes_of_hours_on_a_task_are_counted_though_most_grids_differ():
+    rng = np.random.default_rng(0)
+    grids = list((rng.random((20_000, 30, 30)) < 0.003).astype(np.uint8))
+    fast, slow = (count(grids, [1.0] * len(grids)) for count in (vote, plain.vote))
+    assert [(grid.tobytes(), share) for grid, share in fast] == [(grid.tobytes(), share) for grid, share in slow]

@@ -1,6 +1,7 @@
 """The submission and the run record, from one run to the next."""
 
 import errno
+import io
 import json
 import os
 from dataclasses import replace
@@ -126,3 +127,12 @@ def test_a_full_disk_leaves_the_last_good_file_and_the_run_goes_on(
         assert written() == dict.fromkeys("abc", FILLER)
     assert noted == ["a", "b", "c"]
     assert not list(tmp_path.glob(".*partial"))
+
+
+def test_a_log_that_cannot_be_written_does_not_end_the_run(fake_solve, monkeypatch):
+    class Full(io.StringIO):
+        def write(self, text):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr("sys.stderr", Full())
+    assert fake_solve("slow", "a", progress=True).trained == 2

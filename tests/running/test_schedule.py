@@ -20,7 +20,8 @@ def simulate(costs, workers, budget=600, taken=lambda seconds: seconds):
     while schedule.has_work(free_at[0]):
         job, order = schedule.take(free_at[0], "cpu", free_at[1:])
         shares.append((job.cost, order.allowance.seconds))
-        heapq.heapreplace(free_at, free_at[0] + taken(order.allowance.seconds))
+        schedule.succeeded(order, seconds := taken(order.allowance.seconds))
+        heapq.heapreplace(free_at, free_at[0] + seconds)
     return np.array(shares), free_at
 
 
@@ -40,6 +41,12 @@ def test_shares_follow_cost_and_are_planned_again_when_tasks_end_early_or_late(s
     assert len(shares) == 240
     assert 0.98 * 40_000 < min(ends) <= max(ends) < 40_000
     assert per_cost.min() > 0.6 * np.median(per_cost)
+
+
+def test_the_last_tasks_end_in_time_even_if_every_task_overruns():
+    shares, ends = simulate([1.0] * 20, 2, taken=lambda seconds: seconds + 8)
+    assert len(shares) == 20
+    assert max(ends) <= Effort(budget=600).waiting_seconds < 599
 
 
 def test_a_budget_that_cannot_reach_every_task_goes_to_the_cheapest():
