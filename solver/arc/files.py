@@ -41,7 +41,9 @@ def read_json(path: Path) -> Any:
             f"{path}: is not {error.encoding} text at byte {error.start}; save it as JSON in UTF-8"
         ) from None
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}: not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}") from None
+        place, rest = f"line {error.lineno}, column {error.colno}", error.doc[error.pos : error.pos + 20]
+        found = f"near {rest!r}" if rest else "where the file ends; is it cut short?"
+        raise InputError(f"{path}: not valid JSON at {place}: {error.msg}, {found}") from None
     except ValueError as error:
         raise InputError(f"{path}: not usable JSON: {error}") from None
 

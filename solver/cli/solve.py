@@ -11,7 +11,7 @@ from solver.cli.options import SOLUTIONS_HELP, SOURCE_HELP, add_run_options
 from solver.running.effort import DEFAULT_SECONDS_PER_TASK
 from solver.running.keeping import recall
 from solver.running.planning import dry_run
-from solver.running.ranks import torchrun_rank
+from solver.running.ranks import TORCHRUN_SECONDS, torchrun_rank
 from solver.running.record import record_path
 from solver.running.request import make_request
 from solver.running.solving import assist, carry_out
@@ -53,19 +53,20 @@ def run(options: argparse.Namespace) -> None:
     request, rank = make_request(tasks, settings=dict(options.settings), **passed), torchrun_rank()
     if rank and options.dry_run:
         raise InputError("--dry-run times one machine; run it without torchrun")
+    launched = options.launched - TORCHRUN_SECONDS * bool(rank)
     if rank and rank.number:
-        assist(request, options.launched, rank)
+        assist(request, launched, rank)
         return
     whole_set = load_solutions(options.solutions) if options.solutions else {}
     solutions = solutions_for(tasks, whole_set, options.solutions) if whole_set else {}
     if options.dry_run:
-        print(dry_run(request, options.launched))
+        print(dry_run(request, launched))
         if reused := recall(request, options.out, options.fresh)[0]:
             print(f"That is for every task, but the run would reuse {len(reused)} from {record_path(options.out)}.")
         return
 
     prepare_output(options.out, input_files([options.tasks, options.solutions or options.tasks], options.out))
-    done = carry_out(request, options.out, options.fresh, True, options.launched, rank)
+    done = carry_out(request, options.out, options.fresh, True, launched, rank)
     print(done.summary())
     if not (done.answered if options.steps == 0 else done.trained):
         raise SolverError(f"no task was trained: {done.why_none_trained()}")

@@ -4,6 +4,9 @@ import os
 from typing import NamedTuple
 
 
+TORCHRUN_SECONDS = 4.0  # about what torchrun itself takes, before it starts a rank and after the last has ended
+
+
 class Rank(NamedTuple):
     number: int  # from 0
     total: int

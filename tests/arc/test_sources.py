@@ -93,7 +93,8 @@ def test_a_bad_grid_is_named_by_file_task_and_place(tmp_path, grid, message):
     ("text", "message"),
     [
         ("", "is empty"),
-        (json.dumps(TASK)[:-3], "not valid JSON at line 1"),
+        (json.dumps(TASK)[:-3], "not valid JSON at line 1.*is it cut short"),
+        ("// mine\n{}", "not valid JSON at line 1.*near '// mine"),
         ("[" * 65 + "]" * 65, "deeper than the limit of 64"),
         (json.dumps(TASK | {"train": [DEMO] * 101}), "train: has 101 pairs; the limit is 100"),
         (json.dumps(TASK | {"test": [DEMO] * 101}), "test: has 101 test inputs; the limit is 100"),
