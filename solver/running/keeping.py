@@ -14,6 +14,7 @@ from solver.running.results import Run, Status, TaskResult
 log = logging.getLogger(__name__)
 
 SAVE_SECONDS, TASKS_PER_SAVE_SECOND = 1.0, 400  # between writes of the submission: a longer file is written less often
+TEST_BYTES = 4096  # in a submission, at most: two 30x30 attempts
 
 
 def recall(request: Request, out: Path, fresh: bool = False) -> tuple[dict[str, TaskResult], Submission]:
@@ -22,9 +23,10 @@ def recall(request: Request, out: Path, fresh: bool = False) -> tuple[dict[str, 
     finished = Status.UNTRAINED if request.effort.steps == 0 else Status.TRAINED
     same: dict[str, TaskResult] = {}
     latest: dict[str, TaskResult] = {}
-    recorded_ids = set()
+    other_tasks = set()  # the ids that the record knows with other grids
     for task_id, digest, key, result in record.read_record(record.record_path(out)):
-        recorded_ids.add(task_id)
+        if digest != request.digests.get(task_id):
+            other_tasks.add(task_id)
         if digest in wanted and key == request.key and result.status is finished and not fresh:
             same[digest] = replace(result, reused=True)
         elif digest in wanted and any(result.candidates):
@@ -40,8 +42,7 @@ def recall(request: Request, out: Path, fresh: bool = False) -> tuple[dict[str, 
         if digest in same and len(same[digest].candidates) == tests:
             reused[task.id] = same[digest]
             continue
-        # Under an id that the record knows with other grids, the submission holds the answer to another task.
-        unrecorded = [] if task.id in recorded_ids else submitted.get(task.id, [])
+        unrecorded = [] if task.id in other_tasks else submitted.get(task.id, [])
         attempts = list(map(best_attempts, latest[digest].candidates)) if digest in latest else unrecorded
         if len(attempts) == tests and any(test and test != filler for test in attempts):
             earlier[task.id] = [{key: test.get(key, filler[key]) for key in ATTEMPTS} for test in attempts]
@@ -59,6 +60,8 @@ class Keeper:
         self._unrecorded: list[bytes] = []
         self._introduction = record.encode_settings(request.key, request.description)
         self._interval = max(SAVE_SECONDS, len(self._encoded) / TASKS_PER_SAVE_SECOND)
+        # The record must leave room for the largest submission twice over, the old file and the new.
+        self._room = 2 * TEST_BYTES * sum(len(result.candidates) for result in run.results.values())
         self._changed, self._due, self._warned = True, 0.0, set[str]()
         self._write()
 
@@ -93,7 +96,7 @@ class Keeper:
     def _record(self) -> None:
         if self._unrecorded:
             try:
-                record.append(record.record_path(self._out), b"".join([self._introduction, *self._unrecorded]))
+                record.append(record.record_path(self._out), [self._introduction, *self._unrecorded], self._room)
             except SolverError as error:
                 self._warn(error)
             else:

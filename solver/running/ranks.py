@@ -3,7 +3,6 @@
 import os
 from typing import NamedTuple
 
-
 TORCHRUN_SECONDS = 4.0  # about what torchrun itself takes, before it starts a rank and after the last has ended
 
 

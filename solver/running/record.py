@@ -1,9 +1,11 @@
 """The run record: a line of JSON for each finished task, beside the submission. docs/runs.md has the format."""
 
+import errno
 import json
 import logging
 import os
-from collections.abc import Iterator, Mapping
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -108,8 +110,12 @@ def read_record(path: Path) -> Iterator[Entry]:
         log.warning("%s: passed over %d damaged line%s.", path, damaged, "s" * (damaged > 1))
 
 
-def append(path: Path, lines: bytes) -> None:
+def append(path: Path, new_lines: Sequence[bytes], spare_bytes: int) -> None:
+    """Unless that would leave less than `spare_bytes` free on the disk."""
     try:
+        if shutil.disk_usage(path.parent).free < spare_bytes + sum(map(len, new_lines)):
+            raise OSError(errno.ENOSPC, "the disk is nearly full")
+        lines = b"".join(new_lines)
         with path.open("a+b") as file:
             file.seek(max(file.tell() - 1, 0))
             file.write(lines if file.read(1) in (b"", b"\n") else b"\n" + lines)

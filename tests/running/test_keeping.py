@@ -5,6 +5,7 @@ import io
 import json
 import os
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -96,6 +97,8 @@ def test_a_rerun_keeps_finished_answers_until_it_has_new_ones(fake_solve, writte
 
 def test_answers_with_no_record_are_kept_too_if_they_fit(fake_solve, tmp_path, written):
     theirs = [{"attempt_1": [[7]], "attempt_2": [[8]]}]
+    write_json(tmp_path / "out.json", {"buggy": theirs})
+    assert fake_solve("buggy").submission == fake_solve("buggy").submission == {"buggy": theirs}
     write_json(tmp_path / "out.json", {"a": theirs, "b": theirs * 2, "c": [{"attempt_1": [[7]], "attempt_2": []}]})
     fake_solve("a", "b", "c", budget=0.1)
     assert written() == {"a": theirs, "b": FILLER, "c": [{"attempt_1": [[7]], "attempt_2": [[1]]}]}
@@ -127,6 +130,12 @@ def test_a_full_disk_leaves_the_last_good_file_and_the_run_goes_on(
         assert written() == dict.fromkeys("abc", FILLER)
     assert noted == ["a", "b", "c"]
     assert not list(tmp_path.glob(".*partial"))
+
+
+def test_on_a_nearly_full_disk_the_record_leaves_the_room_to_the_submission(fake_solve, monkeypatch, tmp_path, written):
+    monkeypatch.setattr(record.shutil, "disk_usage", lambda path: SimpleNamespace(free=10_000))
+    assert fake_solve("a", "b").submission == written() != dict.fromkeys("ab", FILLER)
+    assert not (tmp_path / "out.run.jsonl").exists()
 
 
 def test_a_log_that_cannot_be_written_does_not_end_the_run(fake_solve, monkeypatch):
