@@ -15,6 +15,7 @@ from torch import Tensor
 from solver import SolverError, Task, load_tasks
 from solver.grids.course import Course
 from solver.learning.backward import Backward, ReplayedBackward, fastest_backward
+from solver.learning.precision import dtype_name
 from solver.learning.prediction import predict
 from solver.learning.student import Student
 from solver.learning.ttt import solve_tasks, warm_up
@@ -63,7 +64,7 @@ def compare(model: Model, task: Task, device: torch.device) -> Iterator[tuple[st
     true_loss, true_gradient = gradient(Backward(model, torch.float32, 0.0), few_shapes=False)
     for dtype, tolerance in TOLERANCES.items():
         name, backward = (
-            str(dtype).removeprefix("torch."),
+            dtype_name(dtype),
             fastest_backward(copy.deepcopy(model).to(device), dtype, 0.0),
         )
         loss, found = gradient(backward, few_shapes=True)

@@ -7,3 +7,7 @@ class SolverError(Exception):
 
 class InputError(SolverError, ValueError):
     """A file or setting cannot be used. The message says where, what was found and what was expected."""
+
+
+def one_line(error: Exception) -> str:
+    return " ".join(str(error).split())

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from solver.arc.errors import one_line
 from solver.learning.precision import autocast
 from solver.models.interface import Batch
 
@@ -71,7 +72,7 @@ class ReplayedBackward(Backward):
             try:
                 self.recordings[shapes] = self._record(batch, weight)
             except Exception as error:
-                log.warning("Going on without CUDA graphs, more slowly: %s", " ".join(str(error).split()))
+                log.warning("Going on without CUDA graphs, more slowly: %s", one_line(error))
                 self.recordings = None
         if self.recordings is None:
             return super().__call__(batch, weight)

@@ -49,7 +49,7 @@ def solve_tasks(
     """
     adaptation, carried = Adaptation(tasks, seed, beat), 0.0
     for student in students:
-        if whole_recipes and (length := adaptation.length(student)):
+        if whole_recipes and (length := student.method.length(tasks)):
             adaptation.for_steps(student, length)
         elif seconds is None:
             adaptation.for_steps(student, steps or 0)
@@ -80,10 +80,6 @@ class Adaptation:
         self.rounds = self.steps = self.views = 0
         self.predict_seconds = 0.0
 
-    def length(self, student: Student) -> int | None:
-        _, recipe, tactics = student.method
-        return recipe.length(tactics.variants * sum(len(task.demos) for task in self.tasks))
-
     def for_steps(self, student: Student, steps: int) -> None:
         for length in student.method.tactics.run_lengths(steps, len(self.tasks)):
             run = _Run(self, student)
@@ -93,7 +89,7 @@ class Adaptation:
 
     def until(self, student: Student, deadline: float, least_steps: int) -> None:
         """Steps and views shrink to fit. The time that a whole run leaves over goes to a fresh one."""
-        limits = self.length(student), student.method.tactics.longest_run * len(self.tasks)
+        limits = student.method.length(self.tasks), student.method.tactics.longest_run * len(self.tasks)
         longest = min(filter(None, limits), default=2**62)
         run = _Run(self, student)
         start = time.monotonic()
@@ -129,7 +125,7 @@ class _Run:
         self.learner = student.begin(self._course.task_ids, seed)
         stream = Stream(seed, few_shapes=self.learner.backward.few_shapes)
         self.sampler = student.model.sampler(self._course.examples, recipe, stream)
-        self._mature_steps = adaptation.length(student) or MATURE_STEPS * len(adaptation.tasks)
+        self._mature_steps = student.method.length(adaptation.tasks) or MATURE_STEPS * len(adaptation.tasks)
         self._tactics = tactics
         views = range(tactics.views)
         self.final_rounds = [views[first : first + tactics.round_views] for first in views[:: tactics.round_views]]

@@ -186,6 +186,10 @@ class Method(NamedTuple):
     recipe: Recipe
     tactics: Tactics
 
+    def length(self, tasks: Sequence[Task]) -> int | None:
+        """The steps of a whole run on these tasks together, if the recipe prescribes them."""
+        return self.recipe.length(self.tactics.variants * sum(len(task.demos) for task in tasks))
+
     def cost(self, task: Task) -> Cost:
         shapes = np.array([(demo.input.shape, demo.output.shape) for demo in task.demos])
         growth = np.maximum((shapes[:, 1] / shapes[:, 0]).mean(axis=0), 1)

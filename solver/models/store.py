@@ -7,7 +7,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
-from solver.arc.errors import InputError, SolverError
+from solver.arc.errors import InputError, SolverError, one_line
 from solver.arc.files import write_atomically
 from solver.models.headers import Header, read_header
 from solver.models.interface import Model
@@ -41,7 +41,7 @@ def load_model(path: Path, config: Config | None = None) -> Model:
         model = (config or header.config).build(header.task_ids)
         model.load_state_dict({name: value for name, value in tensors.items() if not name.startswith(OPTIMISER_PREFIX)})
     except (TypeError, ValueError, RuntimeError) as error:
-        raise InputError(f"{path}: does not match its own configuration: {' '.join(str(error).split())}") from None
+        raise InputError(f"{path}: does not match its own configuration: {one_line(error)}") from None
     return model
 
 

@@ -44,12 +44,12 @@ class Speed:
 
     def forecast(self, tasks: Sequence[Task], allowance: Allowance, runs: int) -> Forecast:
         """For one of the `runs` that share an allowance."""
-        _, recipe, tactics = self.method
+        tactics = self.method.tactics
         costs = [self.method.cost(task) for task in tasks]
         step = float(np.mean([self.step(cost.step) for cost in costs]))
         view = sum(self.view(cost.view) for cost in costs)
         views_per_step = tactics.views_per_step / len(tasks)
-        length = recipe.length(tactics.variants * sum(len(task.demos) for task in tasks))
+        length = self.method.length(tasks)
         steps = length if allowance.whole_recipes and length else allowance.steps
         if steps is not None:
             views = sum(tactics.views_of_run(part, len(tasks)) for part in tactics.run_lengths(steps, len(tasks)))
@@ -107,13 +107,13 @@ def dry_run(request: Request, launched: float) -> str:
 def _measure(request: Request, pool: Pool) -> list[Speed]:
     """Every worker is kept busy, as in the real run, on tasks from the cheapest to the dearest."""
     on_gpu = pool.machine.devices[0] != "cpu"
-    first = request.setup.methods(on_gpu)[0]
-    by_cost = sorted(request.tasks, key=lambda task: first.cost(task).with_votes)
+    methods = request.setup.methods(on_gpu)
+    by_cost = sorted(request.tasks, key=lambda task: methods[0].cost(task).with_votes)
     count = min(PROBES_PER_WORKER * len(pool.machine.devices), MOST_PROBES)
     sample = [by_cost[index] for index in np.linspace(0, len(by_cost) - 1, count).round().astype(int)]
-    jobs = [Job([task], probe=index) for index in range(len(request.setup.weights)) for task in sample[::-1]]
+    jobs = [Job([task], probe=index) for index in range(len(methods)) for task in sample[::-1]]
     rehearsal = [Job(job.tasks, probe=job.probe) for job in jobs if on_gpu]  # which pays for the CUDA graphs
-    varied = any(method.config.cost_varies for method in request.setup.methods(on_gpu))
+    varied = any(method.config.cost_varies for method in methods)
     results = _results(pool, rehearsal + jobs, PROBE_SECONDS * (LONGER_PROBES if varied else 1))
 
     speeds = []

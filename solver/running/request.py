@@ -76,8 +76,8 @@ class Request:
         return find_machine(self.devices, self.workers, jobs, self.effort.steps is None, seconds, rank)
 
     def jobs(self, tasks: Sequence[Task], on_gpu: bool) -> list[Job]:
-        if self.joint or not tasks:
-            return [Job(self.tasks)] if tasks else []
+        if self.joint:
+            return [Job(self.tasks)]
         costs = np.array([[method.cost(task).with_votes for task in tasks] for method in self.setup.methods(on_gpu)])
         shares = (costs / costs.mean(axis=1, keepdims=True)).mean(axis=0)  # each weight file has an equal say
         return [Job([task], share) for task, share in zip(tasks, shares.tolist(), strict=True)]

@@ -8,8 +8,8 @@ from multiprocessing.connection import Connection
 
 import torch
 
-from solver.arc.errors import InputError
-from solver.learning.precision import fast_dtype
+from solver.arc.errors import InputError, one_line
+from solver.learning.precision import dtype_name, fast_dtype
 from solver.learning.student import Student
 from solver.learning.ttt import solve_tasks, warm_up
 from solver.models.store import load_model
@@ -34,7 +34,7 @@ def serve(pipe: Connection, device_name: str, threads: int, setup: Setup) -> Non
         pipe.send(_failure(error))
         return
     gc.freeze()  # later collections need not walk through torch and numba
-    pipe.send(Ready(str(fast_dtype(device)).removeprefix("torch.")))
+    pipe.send(Ready(dtype_name(fast_dtype(device))))
     beat = _heartbeat(pipe)
     while True:
         order = pipe.recv()
@@ -95,7 +95,7 @@ def _heartbeat(pipe: Connection) -> Callable[[], None]:
 
 
 def _failure(error: Exception) -> Failure:
-    text = " ".join(str(error).split())
+    text = one_line(error)
     if isinstance(error, InputError):
         return Failure(Fault.INPUT, text)
     if isinstance(error, FloatingPointError):

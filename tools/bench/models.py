@@ -16,6 +16,7 @@ from solver.arc.corpus import load_corpus
 from solver.grids.examples import Lessons
 from solver.learning.backward import Backward
 from solver.learning.feeding import feed
+from solver.learning.precision import dtype_name
 from solver.models.catalogue import PRESETS
 from solver.models.headers import shipped_weights
 from solver.models.interface import Model, Stream
@@ -61,7 +62,7 @@ def time_model(model: Model, device_name: str, calls: int) -> dict[str, Any]:
             each = seconds / (calls if unit == "step" else count)
             rates = {"gflops": flops / seconds / 1e9, "share_of_peak": flops / seconds / peak}
             rows.append({"task": size, "unit": unit, "ms": 1000 * each} | rates)
-    return {"dtype": str(student.dtype).removeprefix("torch."), "peak_gflops": peak / 1e9, "rows": rows}
+    return {"dtype": dtype_name(student.dtype), "peak_gflops": peak / 1e9, "rows": rows}
 
 
 def _count_flops(model: Model, task: Task, work: Callable[[Stepper], int]) -> tuple[int, int]:

@@ -9,6 +9,7 @@ import torch.nn.functional as F
 from tqdm import tqdm
 
 from solver import load_tasks
+from solver.learning.precision import dtype_name
 from solver.learning.student import Student
 from solver.learning.ttt import warm_up
 from solver.models.catalogue import PRESETS
@@ -54,7 +55,7 @@ def paper(device_name: str, config: Any = PRESETS["vit-18m"]) -> dict[str, Any]:
             same_dropout.append(step_seconds(dense, seed, dense_steps))
     slow, fast = (fmean(row[key] for row in rows) for key in ("dense_seconds", "packed_seconds"))
     return {
-        "dtype": str(packed.dtype).removeprefix("torch."),
+        "dtype": dtype_name(packed.dtype),
         "dense_seconds": slow,
         "packed_seconds": fast,
         "speedup": slow / fast,

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from solver.arc.errors import InputError, SolverError
+from solver.arc.errors import InputError, SolverError, one_line
 from solver.arc.files import file_digest, prepare_output
 from solver.models.interface import Model
 from solver.models.paper.checkpoints import convert
@@ -48,7 +48,7 @@ def download(repository: str) -> Path:
     except Exception as error:
         raise SolverError(
             f"{FILE_NAME} of the Hugging Face repository {repository} cannot be downloaded "
-            f"({' '.join(str(error).split())}); fetch it some other way and give its path"
+            f"({one_line(error)}); fetch it some other way and give its path"
         ) from None
 
 
