@@ -12,7 +12,6 @@ import torch
 from solver import Pair, Task
 from solver.arc.pairs import PairTable
 from solver.grids.examples import Lessons
-from solver.grids.views import Views
 from solver.learning.student import Student
 from solver.models.compact.config import CompactConfig
 from solver.models.paper.config import UNetConfig, ViTConfig
@@ -43,10 +42,6 @@ def random_grids(count, largest=12, seed=0):
     rng = np.random.default_rng(seed)
     extremes = [rng.integers(0, 3, shape, dtype=np.uint8) for shape in [(1, 1), (1, 30), (30, 1), (30, 30)]]
     return extremes + [random_grid(rng, largest) for _ in range(count)]
-
-
-def unchanged_views(count):
-    return Views(np.zeros(count, np.int64), np.tile(np.arange(10, dtype=np.uint8), (count, 1)), np.zeros((count, 2)))
 
 
 def make_task(task_id, rule, seed, demos=3, side=4):
@@ -82,7 +77,7 @@ def tiny_model(task_ids=("t0", "t1", "t2"), config=TINY):
     """With no zero weights, so that every block has a say."""
     torch.manual_seed(0)
     model = config.build(task_ids)
-    for block in model.blocks if config is TINY else []:
+    for block in model.blocks if isinstance(config, CompactConfig) else []:
         torch.nn.init.normal_(block.project.weight, std=0.1)
     return model
 

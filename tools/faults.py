@@ -42,7 +42,7 @@ def serve(pipe: Connection, *arguments: Any) -> None:
 
     attempt, backward = worker.attempt, Backward.__call__
 
-    def unlucky(students: Any, setup: Any, order: Any, beat: Any) -> Any:
+    def unlucky(students: Any, setup: Any, order: Any, watcher: Any) -> Any:
         due, passes = min(Path(os.environ[FOLDER]).glob(f"{order.tasks[0].id}.*"), default=None), iter(range(2**62))
 
         def striking(self: Backward, *given: Any, **named: Any) -> Any:
@@ -59,7 +59,7 @@ def serve(pipe: Connection, *arguments: Any) -> None:
             return backward(self, *given, **named)
 
         with mock.patch.object(Backward, "__call__", striking):
-            return attempt(students, setup, order, beat)
+            return attempt(students, setup, order, watcher)
 
     with mock.patch.object(worker, "attempt", unlucky):
         worker.serve(pipe, *arguments)

@@ -55,6 +55,9 @@ class PairTable:
         """The pairs at `rows` (indices or a mask), sharing this table's cells and groups."""
         return replace(self, group=self.group[rows], shapes=self.shapes[rows], starts=self.starts[rows])
 
+    def rows_of(self, task_id: str) -> np.ndarray:
+        return np.flatnonzero(np.array([one == task_id for one in self.group_ids], bool)[self.group])
+
     def pair(self, row: int) -> Pair:
         start = self.starts[row]
         source = self._grid(start, *self.shapes[row, :2])

@@ -52,6 +52,16 @@ def _share(tests: list[Attempts], answers: list[Grid], keys: tuple[str, ...]) ->
     )
 
 
+def rank_of(answer: Grid, grids: Sequence[Grid]) -> int | None:
+    """Its place among them, from 1."""
+    return next((place for place, grid in enumerate(grids, 1) if np.array_equal(grid, answer)), None)
+
+
+def wrong_cells(grid: Grid, answer: Grid) -> int:
+    """Of two grids of one size."""
+    return int((grid != answer).sum())
+
+
 def mismatches(submission: Submission, solutions: Solutions) -> list[str]:
     """Signs that the two were not made for the same tasks. Refuses them if they share none."""
     extra = [task_id for task_id in submission if task_id not in solutions]

@@ -7,6 +7,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from solver.arc.drawing import draw
+
 COLOURS = 10
 MAX_SIDE = 30
 
@@ -14,9 +16,17 @@ Grid: TypeAlias = NDArray[np.uint8]
 Solutions: TypeAlias = dict[str, list[Grid]]  # task id -> the true output of each test input
 
 
+def digit_rows(grid: Grid) -> list[str]:
+    digits, width = (grid + ord("0")).tobytes().decode(), grid.shape[1]
+    return [digits[start : start + width] for start in range(0, len(digits), width)]
+
+
 class Pair(NamedTuple):
     input: Grid
     output: Grid
+
+    def _repr_svg_(self) -> str:
+        return draw([("", [("Input", self.input), ("Output", self.output)])])
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +44,14 @@ class Task:
         """Of the grids and their roles, and not of the id."""
         content = b"".join(bytes(grid.shape) + grid.tobytes() for grid in self.grids())
         return hashlib.sha256(b"%d:%s" % (len(self.demos), content)).hexdigest()
+
+    def captioned_demos(self) -> list[tuple[str, Grid]]:
+        demos = enumerate(self.demos, 1)
+        return [item for number, demo in demos for item in zip((f"Demo {number}", "Its output"), demo, strict=True)]
+
+    def _repr_svg_(self) -> str:
+        tests = [(f"Test {number}", grid) for number, grid in enumerate(self.test_inputs, 1)]
+        return draw([(self.id, self.captioned_demos()), ("", tests)])
 
 
 class BadTask(NamedTuple):

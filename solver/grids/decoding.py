@@ -8,12 +8,15 @@ from solver.grids.objects import OUTSIDE
 
 
 @kernel
-def likeliest_grid(log_probs: np.ndarray) -> tuple[Grid, float]:
-    """(H, W, 11) -> the likeliest top-left rectangle of colours with OUTSIDE around it, and its log-probability."""
+def likeliest_grid(log_probs: np.ndarray, anywhere: bool) -> tuple[Grid, float]:
+    """(H, W, 11) -> the likeliest rectangle of colours with OUTSIDE around it, and its log-probability.
+
+    It lies in the top-left corner, unless it may be `anywhere`.
+    """
     height, width = log_probs.shape[:2]
     colours = np.zeros((height, width), np.uint8)
-    gains = np.zeros(width)  # by last column: what the rectangle down to this row gains over an empty frame
-    empty, best, tall, wide = 0.0, -np.inf, 1, 1
+    gains = np.zeros((height + 1, width + 1))  # what the rectangle above and left of a point gains over an empty frame
+    empty = 0.0
     for row in range(height):
         row_gain = 0.0
         for col in range(width):
@@ -22,7 +25,15 @@ def likeliest_grid(log_probs: np.ndarray) -> tuple[Grid, float]:
                     colours[row, col] = colour
             empty += log_probs[row, col, OUTSIDE]
             row_gain += np.float64(log_probs[row, col, colours[row, col]]) - log_probs[row, col, OUTSIDE]
-            gains[col] += row_gain
-            if gains[col] > best:
-                best, tall, wide = gains[col], row + 1, col + 1
-    return colours[:tall, :wide].copy(), empty + best
+            gains[row + 1, col + 1] = gains[row, col + 1] + row_gain
+    best, box = -np.inf, (0, 1, 0, 1)
+    for top in range(height if anywhere else 1):
+        for bottom in range(top + 1, height + 1):
+            left, before = 0, 0.0
+            for right in range(1, width + 1):
+                band = gains[bottom, right] - gains[top, right]
+                if band - before > best:
+                    best, box = band - before, (top, bottom, left, right)
+                if anywhere and band < before:
+                    left, before = right, band
+    return colours[box[0] : box[1], box[2] : box[3]].copy(), empty + best

@@ -3,32 +3,36 @@
 import numpy as np
 
 from solver.arc.tasks import Grid
-from solver.grids.jit import kernel
+from solver.grids.bearings import BEARING_FIELDS, link_length
+from solver.grids.jit import inner
 from solver.grids.links import LINKS, NO_LINK, RAYS, content_box, stretched
 from solver.grids.objects import BOTTOM, GROUP_FIELDS, LEFT, OUTSIDE, RIGHT, SIZE, TOP, place_in_span
 from solver.grids.sizes import UNKNOWN
 
 POSITIONS = 32  # a frame lies somewhere on a canvas of this side
 
-# How many values each code takes. A cell has, in this order: its colour, its row, its column, its links, its groups.
+# How many values each code takes. A cell has, in this order: its colour, its row, its column, its links, its groups,
+# its bearings.
 COLOUR_FIELDS = (OUTSIDE + 1, 2, 3)
 LINE_FIELDS = (POSITIONS, 2, 3, 6, 6, 5, 4, 4, 4, 3, 3)
 LINK_FIELDS = (4,) * LINKS + (6,) * 8 + (2,) * 4
-FIELDS = COLOUR_FIELDS + 2 * LINE_FIELDS + LINK_FIELDS + 3 * GROUP_FIELDS
+FIELDS = COLOUR_FIELDS + 2 * LINE_FIELDS + LINK_FIELDS + 3 * GROUP_FIELDS + BEARING_FIELDS
 
 LINE_CODES, GROUP_CODES = len(LINE_FIELDS), len(GROUP_FIELDS)
 ROWS_AT = len(COLOUR_FIELDS)
+PLACE_CODES = ROWS_AT, ROWS_AT + LINE_CODES  # the row and the column on the canvas
 LINKS_AT = ROWS_AT + 2 * LINE_CODES
 GROUPS_AT = LINKS_AT + len(LINK_FIELDS)
+BEARINGS_AT = GROUPS_AT + 3 * GROUP_CODES
 
 
-@kernel
+@inner
 def _against_end(index: int, length: int) -> int:
     """0 before the last line of a span that starts at 0, 1 on it, 2 past it."""
     return min(max(index - length + 2, 0), 2)
 
 
-@kernel
+@inner
 def describe_rows(grid: Grid, back: int, rows: int, hint: int, place: float) -> np.ndarray:
     """(rows, LINE_CODES): what all cells in a row of the frame have in common."""
     height = grid.shape[0]
@@ -55,7 +59,7 @@ def describe_rows(grid: Grid, back: int, rows: int, hint: int, place: float) -> 
     return codes
 
 
-@kernel
+@inner
 def describe_cells(
     grid: Grid,
     frame: Grid,
@@ -87,15 +91,13 @@ def describe_cells(
                 sources[cell, index] = seen
                 codes[cell, LINKS_AT + index] = 0 if seen == OUTSIDE else 1 if seen == own else 2 if seen == back else 3
             for way in range(8):
-                link = links[cell, RAYS + way]
-                distance = 0 if link == NO_LINK else max(abs(link // width - row), abs(link % width - col))
-                codes[cell, LINKS_AT + LINKS + way] = min(distance, 5)
+                codes[cell, LINKS_AT + LINKS + way] = min(link_length(cell, links[cell, RAYS + way], width), 5)
             for way in range(4):
                 seen = sources[cell, RAYS + way]
                 codes[cell, LINKS_AT + LINKS + 8 + way] = seen != OUTSIDE and seen == sources[cell, RAYS + way + 4]
 
 
-@kernel
+@inner
 def rank_landmarks(frame: Grid, back: int, regions: np.ndarray, measures: np.ndarray, ranks: np.ndarray) -> None:
     """Write how little each cell is worth attending to, below 2**14.
 

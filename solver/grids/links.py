@@ -11,33 +11,38 @@ A link is a flat index into the frame, or NO_LINK. The columns, in order:
     FLIPPED     2  the mirror images within the cell's own object
     MIRRORED    3  the images in the input's best horizontal axis, its best vertical axis, and both
     REPEATS     4  up, right, down and left by the input's best period, until the colour differs
+    NEAREST     1  the nearest cell that is neither background nor this cell's colour
+    TEMPLATE    1  the same place at a fuller site that resembles the cell's own; see `sites.py`
+
+The network only copies colours over the rest, and sends no messages:
+
+    SITE_TURNED   5  the images in the four axes and the centre of the site's box
+    SITE_TILED    3  the site's box repeated: edge to edge, with gaps, and mirrored
+    BESIDE        4  one box and one gap further up, right, down and left
+    SITE_COLOURS  2  the commonest and the rarest colour of the site's figures
+    BORDERING     2  the commonest and the rarest colour along the cell's region, background aside
+    TWIN          1  the same cell of a region of the same shape and another colour
+    DIAGONAL      2  the images in the input's best axis along each diagonal
+    SETTLED       4  what would land here if all but the background fell up, right, down or left
 """
 
 import numpy as np
 
 from solver.arc.tasks import Grid
-from solver.grids.jit import kernel
+from solver.grids.jit import inner
 from solver.grids.objects import BOTTOM, LEFT, OUTSIDE, RIGHT, TOP
 from solver.grids.sizes import UNKNOWN
 from solver.grids.views import SYMMETRIES, source_cell, viewed_shape
 
 NO_LINK = -1
-NEIGHBOURS, RAYS, TILES, SCALED, PARTS, CROPPED, FLIPPED, MIRRORED, REPEATS, LINKS = (
-    0,
-    8,
-    16,
-    24,
-    25,
-    28,
-    29,
-    31,
-    34,
-    38,
-)
+NEIGHBOURS, RAYS, TILES, SCALED, PARTS, CROPPED, FLIPPED, MIRRORED, REPEATS = 0, 8, 16, 24, 25, 28, 29, 31, 34
+NEAREST, TEMPLATE, SITE_TURNED, SITE_TILED, BESIDE, SITE_COLOURS, BORDERING = 38, 39, 40, 45, 48, 52, 54
+TWIN, DIAGONAL, SETTLED, LINKS = 56, 57, 59, 63
+MESSAGE_LINKS = SITE_TURNED
 COMPASS = np.array([(-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1)])
 
 
-@kernel
+@inner
 def row_regularity(grid: Grid, back: int) -> tuple[int, int]:
     """The mirror axis (as the sum of two rows that it swaps) and the period under which rows agree best."""
     height, width = grid.shape
@@ -64,7 +69,7 @@ def row_regularity(grid: Grid, back: int) -> tuple[int, int]:
     return axis, period
 
 
-@kernel
+@inner
 def content_box(grid: Grid, back: int) -> tuple[int, int, int, int]:
     """Top, left, height and width of the box around all that is not background; the whole grid if nothing is."""
     top, left, bottom, right = grid.shape[0], grid.shape[1], -1, -1
@@ -77,23 +82,23 @@ def content_box(grid: Grid, back: int) -> tuple[int, int, int, int]:
     return top, left, bottom - top + 1, right - left + 1
 
 
-@kernel
+@inner
 def stretched(index: int, side: int, hint: int) -> int:
     """The input line under line `index` of an output of side `hint`."""
     return index if hint == UNKNOWN else (2 * index + 1) * side // (2 * hint)
 
 
-@kernel
+@inner
 def _part_count(side: int, hint: int) -> int:
     return max(side // hint, 2) if UNKNOWN < hint < side else 1
 
 
-@kernel
-def _link(row: int, col: int, height: int, width: int, stride: int) -> int:
+@inner
+def link_to(row: int, col: int, height: int, width: int, stride: int) -> int:
     return row * stride + col if 0 <= row < height and 0 <= col < width else NO_LINK
 
 
-@kernel
+@inner
 def _cast_rays(frame: Grid, skip: int, down: int, right: int, found: np.ndarray) -> None:
     """For each cell, the first cell at a multiple of (down, right) whose colour is neither its own nor `skip`."""
     height, width = frame.shape
@@ -109,11 +114,11 @@ def _cast_rays(frame: Grid, skip: int, down: int, right: int, found: np.ndarray)
             found[row * width + col] = link
 
 
-@kernel
+@inner
 def find_links(
     grid: Grid, frame: Grid, back: int, hint: tuple[int, int], objects: np.ndarray, boxes: np.ndarray, links: np.ndarray
 ) -> None:
-    """Write every cell's links into `links`. `objects` and `boxes` are the labels and measures of its objects."""
+    """Write every cell's links before NEAREST. `objects` and `boxes` are the labels and measures of its objects."""
     height, width = grid.shape
     stride = frame.shape[1]
     row_axis, row_period = row_regularity(grid, back)
@@ -130,22 +135,24 @@ def find_links(
             cell = row * stride + col
             for way in range(8):
                 r, c = row + COMPASS[way, 0], col + COMPASS[way, 1]
-                links[cell, NEIGHBOURS + way] = _link(r, c, frame.shape[0], stride, stride)
+                links[cell, NEIGHBOURS + way] = link_to(r, c, frame.shape[0], stride, stride)
             for symmetry in range(SYMMETRIES):
                 tall, wide = viewed_shape(symmetry, height, width)
                 r, c = source_cell(symmetry, row % tall, col % wide, tall, wide)
                 links[cell, TILES + symmetry] = r * stride + c
             r, c = stretched(row, height, hint[0]), stretched(col, width, hint[1])
-            links[cell, SCALED] = _link(r, c, height, width, stride)
+            links[cell, SCALED] = link_to(r, c, height, width, stride)
             for part in range(1, 4):
                 r = row + part // part_cols * (height - hint[0]) // max(part_rows - 1, 1)
                 c = col + part % part_cols * (width - hint[1]) // max(part_cols - 1, 1)
                 exists = part < part_rows * part_cols
-                links[cell, PARTS + part - 1] = _link(r, c, height, width, stride) if exists else NO_LINK
-            links[cell, CROPPED] = _link(row + top, col + left, height, width, stride)
+                links[cell, PARTS + part - 1] = link_to(r, c, height, width, stride) if exists else NO_LINK
+            links[cell, CROPPED] = link_to(row + top, col + left, height, width, stride)
             label = objects[row, col]
-            links[cell, FLIPPED] = _link(boxes[label, TOP] + boxes[label, BOTTOM] - row, col, height, width, stride)
-            links[cell, FLIPPED + 1] = _link(row, boxes[label, LEFT] + boxes[label, RIGHT] - col, height, width, stride)
-            links[cell, MIRRORED] = _link(row_axis - row, col, height, width, stride)
-            links[cell, MIRRORED + 1] = _link(row, col_axis - col, height, width, stride)
-            links[cell, MIRRORED + 2] = _link(row_axis - row, col_axis - col, height, width, stride)
+            links[cell, FLIPPED] = link_to(boxes[label, TOP] + boxes[label, BOTTOM] - row, col, height, width, stride)
+            links[cell, FLIPPED + 1] = link_to(
+                row, boxes[label, LEFT] + boxes[label, RIGHT] - col, height, width, stride
+            )
+            links[cell, MIRRORED] = link_to(row_axis - row, col, height, width, stride)
+            links[cell, MIRRORED + 1] = link_to(row, col_axis - col, height, width, stride)
+            links[cell, MIRRORED + 2] = link_to(row_axis - row, col_axis - col, height, width, stride)

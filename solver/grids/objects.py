@@ -7,7 +7,7 @@ A group's label is the flat index of its first cell.
 import numpy as np
 
 from solver.arc.tasks import COLOURS, Grid
-from solver.grids.jit import kernel
+from solver.grids.jit import inner
 
 OUTSIDE = COLOURS
 
@@ -19,7 +19,7 @@ SIZE_STEPS = np.array([1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 16, 25, 50])
 SIZE, TOP, BOTTOM, LEFT, RIGHT = range(5)
 
 
-@kernel
+@inner
 def background(grid: Grid) -> int:
     """The commonest colour, or black if black is at least half as common."""
     counts = np.zeros(COLOURS, np.int64)
@@ -32,7 +32,7 @@ def background(grid: Grid) -> int:
     return 0 if 2 * counts[0] >= counts[commonest] else commonest
 
 
-@kernel
+@inner
 def label_connected(values: Grid, diagonal: bool) -> np.ndarray:
     """Label the groups of equal values that touch by a side or, if `diagonal`, by a corner too."""
     height, width = values.shape
@@ -55,7 +55,7 @@ def label_connected(values: Grid, diagonal: bool) -> np.ndarray:
     return labels
 
 
-@kernel
+@inner
 def label_groupings(frame: Grid, back: int) -> np.ndarray:
     """(3, H, W): one-colour regions, objects of any colours but the background, and all cells of a colour."""
     height, width = frame.shape
@@ -77,7 +77,7 @@ def label_groupings(frame: Grid, back: int) -> np.ndarray:
     return labels
 
 
-@kernel
+@inner
 def measure_groups(labels: np.ndarray) -> np.ndarray:
     """(H * W, 5): each group's size and inclusive box, in the row of its label. Other rows are zero."""
     measures = np.zeros((labels.size, 5), np.int64)
@@ -93,7 +93,7 @@ def measure_groups(labels: np.ndarray) -> np.ndarray:
     return measures
 
 
-@kernel
+@inner
 def place_in_span(index: int, first: int, last: int) -> int:
     """0 on the first line of a span, 1 on its last, 2 in its middle (or alone), 3 before the middle, 4 after."""
     if 2 * index == first + last:
@@ -105,7 +105,7 @@ def place_in_span(index: int, first: int, last: int) -> int:
     return 3 if 2 * index < first + last else 4
 
 
-@kernel
+@inner
 def _shapes(labels: np.ndarray, measures: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """By label: a hash of the shape, its Euler number (pieces less holes), and a bit per mirror symmetry it lacks."""
     hashes = np.zeros(labels.size, np.int64)
@@ -125,7 +125,7 @@ def _shapes(labels: np.ndarray, measures: np.ndarray) -> tuple[np.ndarray, np.nd
     return hashes, euler, lopsided
 
 
-@kernel
+@inner
 def _standings(frame: Grid, back: int, measures: np.ndarray, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """By label, among the groups that are not background: standing by size, and how many others share the shape.
 
@@ -156,7 +156,21 @@ def _standings(frame: Grid, back: int, measures: np.ndarray, hashes: np.ndarray)
     return standing, twins
 
 
-@kernel
+@inner
+def kindred(frame: Grid, back: int, labels: np.ndarray, measures: np.ndarray) -> np.ndarray:
+    """By label: the first group of the same shape. Background is akin to no other group."""
+    hashes, kin = _shapes(labels, measures)[0], np.arange(frame.size)
+    firsts, count = np.empty(frame.size, np.int64), 0
+    for label, colour in enumerate(frame.flat):
+        if measures[label, SIZE] and colour != back and colour != OUTSIDE:
+            firsts[count], index = label, 0
+            while hashes[firsts[index]] != hashes[label]:
+                index += 1
+            kin[label], count = firsts[index], max(count, index + 1)
+    return kin
+
+
+@inner
 def describe_groups(
     frame: Grid, height: int, width: int, back: int, labels: np.ndarray, measures: np.ndarray, codes: np.ndarray
 ) -> None:

@@ -4,16 +4,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.arc.tasks import Grid
-from solver.grids.examples import Examples
-from solver.grids.features import FIELDS, GROUP_CODES, GROUPS_AT, describe_cells, rank_landmarks
-from solver.grids.jit import kernel
-from solver.grids.links import LINKS, NO_LINK, find_links
-from solver.grids.objects import OUTSIDE, background, describe_groups, label_groupings, measure_groups
-from solver.grids.views import Views, apply_view, viewed_shape
+from solver.arc.tasks import MAX_SIDE
+from solver.grids.bearings import describe_axis, describe_peers, describe_spots
+from solver.grids.examples import NO_WINDOW, Examples
+from solver.grids.features import BEARINGS_AT, FIELDS, GROUP_CODES, GROUPS_AT, describe_cells, rank_landmarks
+from solver.grids.jit import inner, kernel
+from solver.grids.links import LINKS, NEAREST, NO_LINK, find_links
+from solver.grids.objects import (
+    LEFT,
+    OUTSIDE,
+    TOP,
+    background,
+    describe_groups,
+    kindred,
+    label_groupings,
+    measure_groups,
+)
+from solver.grids.relations import bordering_tallies, find_relations
+from solver.grids.sites import Sites, find_sites, match_sites, nearest_figures
+from solver.grids.views import FLIP_COLUMNS, FLIP_ROWS, Views, apply_view, viewed_shape
 
 CHUNK = 32  # each example is padded to whole chunks, so a chunk has one owner
-POOLS = 5  # a cell's region, object, colour, row and column
+POOLS = 8  # a cell's region, object, colour, row, column and site; its place in any site; its region's shape
 PADDING_RANK = 2**14
 
 
@@ -48,25 +60,45 @@ def pack(examples: Examples, rows: np.ndarray, views: Views, chunks: int = 0) ->
         ranks=np.full(count, PADDING_RANK, np.int32),
         target=np.full(count, OUTSIDE, np.uint8),
     )
-    pairs = examples.pairs
-    sizes = pairs.shapes[rows], examples.hints[rows], examples.frames[rows]
-    _pack(pairs.cells, pairs.starts[rows], *sizes, views, firsts, cells)
+    pairs, frames = examples.pairs, examples.frames[rows]
+    inputs, shapes = np.full(count, OUTSIDE, np.uint8), pairs.shapes[rows]
+    _draw(pairs.cells, pairs.starts[rows], shapes, frames, examples.corners[rows], views, firsts, inputs, cells.target)
+    _describe(inputs, shapes, examples.hints[rows], frames, views, firsts, cells)
     return cells, firsts
 
 
 @kernel
-def _on_frame(grid: Grid, height: int, width: int) -> Grid:
-    frame = np.full((height, width), OUTSIDE, np.uint8)
-    for row in range(grid.shape[0]):
-        for col in range(grid.shape[1]):
-            frame[row, col] = grid[row, col]
-    return frame
+def _draw(
+    flat: np.ndarray,
+    starts: np.ndarray,
+    shapes: np.ndarray,
+    frames: np.ndarray,
+    corners: np.ndarray,
+    views: Views,
+    firsts: np.ndarray,
+    inputs: np.ndarray,
+    targets: np.ndarray,
+) -> None:
+    """Each pair's two grids, viewed, on their frames."""
+    for index in range(len(starts)):
+        start, symmetry = starts[index], views.symmetry[index]
+        height, width = viewed_shape(symmetry, frames[index, 0], frames[index, 1])
+        for which, drawn in enumerate((inputs, targets)):
+            tall, wide = shapes[index, 2 * which], shapes[index, 2 * which + 1]
+            grid = apply_view(flat[start : start + tall * wide].reshape(tall, wide), symmetry, views.colours[index])
+            start, top, left = start + grid.size, 0, 0
+            if which and corners[index, 0] != NO_WINDOW:
+                top, left = viewed_shape(symmetry, corners[index, 0], corners[index, 1])
+                top = height - grid.shape[0] - top if symmetry & FLIP_ROWS else top
+                left = width - grid.shape[1] - left if symmetry & FLIP_COLUMNS else left
+            for row in range(grid.shape[0]):
+                for col in range(grid.shape[1]):
+                    drawn[firsts[index] + (top + row) * width + left + col] = grid[row, col]
 
 
 @kernel
-def _pack(
-    flat: np.ndarray,
-    starts: np.ndarray,
+def _describe(
+    inputs: np.ndarray,
     shapes: np.ndarray,
     hints: np.ndarray,
     frames: np.ndarray,
@@ -74,44 +106,71 @@ def _pack(
     firsts: np.ndarray,
     cells: Cells,
 ) -> None:
-    for index in range(len(starts)):
-        symmetry, colours = views.symmetry[index], views.colours[index]
-        middle = starts[index] + shapes[index, 0] * shapes[index, 1]
-        end = middle + shapes[index, 2] * shapes[index, 3]
-        grid = apply_view(flat[starts[index] : middle].reshape(shapes[index, 0], shapes[index, 1]), symmetry, colours)
-        output = apply_view(flat[middle:end].reshape(shapes[index, 2], shapes[index, 3]), symmetry, colours)
+    """Write all but the targets. The loop's body is not a function, which would take seconds longer to compile."""
+    for index, first in enumerate(firsts):
+        symmetry = views.symmetry[index]
+        height, width = viewed_shape(symmetry, shapes[index, 0], shapes[index, 1])
+        rows, cols = viewed_shape(symmetry, frames[index, 0], frames[index, 1])
         hint = viewed_shape(symmetry, hints[index, 0], hints[index, 1])
-        height, width = viewed_shape(symmetry, frames[index, 0], frames[index, 1])
-        frame, target = _on_frame(grid, height, width), _on_frame(output, height, width)
+        frame = inputs[first : first + rows * cols].reshape(rows, cols)
+        grid = frame[:height, :width].copy()
+        codes, links = cells.codes[first:], cells.links[first : first + frame.size]
 
-        first = firsts[index]
-        codes, links = cells.codes[first:], cells.links[first:]
         back = background(grid)
         labels = label_groupings(frame, back)
+        regions, objects = labels[0], labels[1]
+        measures = measure_groups(regions), measure_groups(objects), measure_groups(labels[2])
         for grouping in range(3):
-            measures = measure_groups(labels[grouping])
             group_codes = codes[:, GROUPS_AT + grouping * GROUP_CODES :]
-            describe_groups(frame, grid.shape[0], grid.shape[1], back, labels[grouping], measures, group_codes)
-            if grouping == 0:
-                rank_landmarks(frame, back, labels[grouping], measures, cells.ranks[first:])
-            if grouping == 1:
-                find_links(grid, frame, back, hint, labels[grouping], measures, links)
+            describe_groups(frame, height, width, back, labels[grouping], measures[grouping], group_codes)
+        rank_landmarks(frame, back, regions, measures[0], cells.ranks[first:])
+
+        find_links(grid, frame, back, hint, objects, measures[1], links)
+        nearest = nearest_figures(frame, back)
+        for cell in range(frame.size):
+            links[cell, NEAREST] = nearest[cell]
+        sites = find_sites(grid, frame, back, objects, measures[1], nearest)
+        matches, kin = match_sites(frame, sites), kindred(frame, back, regions, measures[0])
+        borders = bordering_tallies(frame, back, regions)
+        find_relations(grid, frame, back, regions, kin, borders, sites, matches, links)
+
         describe_cells(grid, frame, back, hint, views.place[index], links, codes, cells.sources[first:])
-        _place(labels, target, first, cells)
+        bearings = codes[:, BEARINGS_AT:]
+        for axis in range(2):
+            describe_axis(frame, sites, links, axis, bearings)
+        describe_spots(frame, links, bearings)
+        describe_peers(frame, back, regions, measures[0], borders, sites, matches, bearings)
+        _find_pools(labels, sites, kin, cells.pools[first:])
+        _place(rows, cols, first, cells)
 
 
-@kernel
-def _place(labels: np.ndarray, target: Grid, first: int, cells: Cells) -> None:
-    """Write an example's pools, positions and target, and turn its links into indices among all cells."""
-    height, width = target.shape
-    links, pools, position, targets = cells.links, cells.pools, cells.position, cells.target
+@inner
+def _find_pools(labels: np.ndarray, sites: Sites, kin: np.ndarray, pools: np.ndarray) -> None:
+    height, width = sites.labels.shape
+    of_site, of_place = np.full(height * width, -1, np.int64), np.full((2 * MAX_SIDE, 2 * MAX_SIDE), -1, np.int64)
+    for row in range(height):
+        for col in range(width):
+            cell, site = row * width + col, sites.labels[row, col]
+            place = row - sites.measures[site, TOP], col - sites.measures[site, LEFT]  # may count from the end
+            if of_site[site] < 0:
+                of_site[site] = cell
+            if of_place[place] < 0:
+                of_place[place] = cell
+            for grouping in range(3):
+                pools[cell, grouping] = labels[grouping, row, col]
+            pools[cell, 3], pools[cell, 4] = row * width, col
+            pools[cell, 5], pools[cell, 6], pools[cell, 7] = of_site[site], of_place[place], kin[labels[0, row, col]]
+
+
+@inner
+def _place(height: int, width: int, first: int, cells: Cells) -> None:
+    """Write an example's positions, and turn its links and pools into indices among all cells."""
+    links, pools, position = cells.links, cells.pools, cells.position
     for row in range(height):
         for col in range(width):
             cell = first + row * width + col
             for index in range(LINKS):
                 links[cell, index] += first * (links[cell, index] != NO_LINK)
-            for grouping in range(3):
-                pools[cell, grouping] = first + labels[grouping, row, col]
-            pools[cell, 3], pools[cell, 4] = first + row * width, first + col
+            for index in range(POOLS):
+                pools[cell, index] += first
             position[cell, 0], position[cell, 1] = row, col
-            targets[cell] = target[row, col]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.arc.tasks import COLOURS, Grid
-from solver.grids.jit import kernel
+from solver.grids.jit import inner, kernel
 
 SYMMETRIES = 8
 FLIP_ROWS, FLIP_COLUMNS, TRANSPOSE = 1, 2, 4  # the bits of a symmetry; the transposition is applied first
@@ -28,9 +28,15 @@ class Views(NamedTuple):
         return Views(self.symmetry[rows], self.colours[rows], self.place[rows])
 
 
+def unchanged_views(count: int) -> Views:
+    return Views(
+        np.zeros(count, np.int64), np.tile(np.arange(COLOURS, dtype=np.uint8), (count, 1)), np.zeros((count, 2))
+    )
+
+
 def draw_variants(rng: np.random.Generator, count: int) -> Views:
     """VARC's auxiliary tasks: the task itself, then five symmetries in turn, recoloured from the second turn on."""
-    colours = np.tile(np.arange(COLOURS, dtype=np.uint8), (count, 1))
+    colours = unchanged_views(count).colours
     recoloured = colours[1 + len(VARIANT_SYMMETRIES) :]
     recoloured[:] = draw_views(rng, len(recoloured)).colours
     return Views(np.append(0, np.resize(VARIANT_SYMMETRIES, count - 1)), colours, np.zeros((count, 2)))
@@ -39,17 +45,17 @@ def draw_variants(rng: np.random.Generator, count: int) -> Views:
 def draw_views(rng: np.random.Generator, count: int) -> Views:
     """Random views. Each run of 8 holds every symmetry once, and black stays black."""
     rounds = np.tile(np.arange(SYMMETRIES), (-(-count // SYMMETRIES), 1))
-    colours = np.tile(np.arange(COLOURS, dtype=np.uint8), (count, 1))
+    colours = unchanged_views(count).colours
     colours[:, 1:] = rng.permuted(colours[:, 1:], axis=1)
     return Views(rng.permuted(rounds, axis=1).ravel()[:count], colours, rng.random((count, 2)))
 
 
-@kernel
+@inner
 def viewed_shape(symmetry: int, height: int, width: int) -> tuple[int, int]:
     return (width, height) if symmetry & TRANSPOSE else (height, width)
 
 
-@kernel
+@inner
 def source_cell(symmetry: int, row: int, col: int, height: int, width: int) -> tuple[int, int]:
     """Where cell (row, col) of a view comes from. `height` and `width` are the view's."""
     if symmetry & FLIP_ROWS:

@@ -7,7 +7,7 @@ import numpy as np
 
 from solver.arc.submission import Candidate
 from solver.arc.tasks import MAX_SIDE, Grid
-from solver.grids.jit import kernel
+from solver.grids.jit import inner, kernel
 
 _FACTORS = np.random.default_rng(0).integers(2**32, size=MAX_SIDE**2, dtype=np.uint32)
 
@@ -47,7 +47,7 @@ def _tally(cells: np.ndarray, shapes: np.ndarray, weights: np.ndarray) -> np.nda
     return totals
 
 
-@kernel
+@inner
 def _hash(grid: np.ndarray) -> np.int64:
     total = np.uint32(0)
     for cell in range(len(grid)):
@@ -55,7 +55,7 @@ def _hash(grid: np.ndarray) -> np.int64:
     return np.int64(total)
 
 
-@kernel
+@inner
 def _equal(one: np.ndarray, other: np.ndarray) -> bool:
     """With no early exit, so that it vectorises."""
     differing = np.uint8(0)

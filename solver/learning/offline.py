@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict, replace
+from statistics import fmean
 from typing import TypeVar
 
 import numpy as np
@@ -79,6 +80,7 @@ class OfflineRun:
         self.plan, self.validation = plan, validation
         self.rank, self.processes = (dist.get_rank(), dist.get_world_size()) if dist.is_initialized() else (0, 1)
         self.history, self.samples, self.seconds = start.history, start.samples, start.seconds
+        self.curve = list(start.curve)
         torch.manual_seed(np.random.default_rng([plan.seed, self.rank, start.steps]).integers(2**63))
         model = start.model
         model.set_tasks(training.task_ids())
@@ -139,17 +141,20 @@ class OfflineRun:
                 raise SolverError(
                     f"the loss is {loss} by step {self.learner.steps}; the files of the last save are kept"
                 )
+            right = self._validate()
+            self.curve.append([self.learner.steps, round(loss, 5), round(fmean(right), 4) if right else None])
+            exact = f"{fmean(right):.1%} of {len(right)}" if right else "n/a"
             log.info(
                 f"{recent[-1].progress:4.0%}  {self.seconds / 60:.1f} min  step {self.learner.steps}  loss {loss:.4f}  "
-                f"held-out exact match {self._exact_match()}  {samples / (now - since):.4g} samples/s"
+                f"held-out exact match {exact}  {samples / (now - since):.4g} samples/s"
             )
         self._save()
         return now
 
-    def _exact_match(self) -> str:
-        """On pairs of the training tasks that were not trained on, from one view each."""
+    def _validate(self) -> list[bool]:
+        """Exact matches on pairs of the training tasks that were not trained on, from one view each."""
         if not len(self.validation):
-            return "n/a"
+            return []
         pairs = [self.validation.pair(row) for row in range(len(self.validation))]
         questions = self.lessons.questions([pair.input for pair in pairs], self.validation.group.tolist())
         rng, deadline = np.random.default_rng(0), time.monotonic() + VALIDATION_SECONDS
@@ -160,7 +165,7 @@ class OfflineRun:
                 rows, predict(self.learner.model, self.learner.backward.dtype, questions, rows, rng), strict=True
             )
             right += [cast is not None and np.array_equal(cast.grid, pairs[row].output) for row, cast in votes]
-        return f"{np.mean(right):.1%} of {len(right)}"
+        return right
 
     def _save(self) -> None:
         learner = self.learner
@@ -169,6 +174,7 @@ class OfflineRun:
             "steps": learner.steps,
             "samples": self.samples,
             "seconds": self.seconds,
+            "curve": self.curve,
             "processes": self.processes,
             "device": learner.model.device.type,
             "recipe": asdict(learner.recipe),

@@ -22,6 +22,7 @@ class Start:
     steps: int = 0  # of this run so far, like the next two
     samples: int = 0
     seconds: float = 0.0
+    curve: list[list[float | None]] = field(default_factory=list)  # step, loss and exact match at each report
     optimiser_state: dict[str, Tensor] = field(default_factory=dict)
 
 
@@ -53,7 +54,7 @@ def find_start(plan: TrainingPlan) -> Start | None:
         log.info(f"{plan.out} has had {so_far}; ask for more to train on.")
         return None
     log.info(f"Resuming after {so_far}.")
-    progress = {key: record[key] for key in ("steps", "samples", "seconds")}
+    progress = {key: record[key] for key in ("steps", "samples", "seconds", "curve")}
     return Start(
         load_model(plan.checkpoint), history, **progress, optimiser_state=load_optimiser_state(plan.checkpoint)
     )

@@ -1,8 +1,9 @@
 """Test-time training: fine-tune on a task's demos, and vote on the answers."""
 
 import hashlib
+import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from typing import NamedTuple
 
@@ -14,15 +15,18 @@ from solver.arc.submission import Candidate
 from solver.arc.tasks import MAX_SIDE, Grid, Pair, Task
 from solver.grids.course import Course
 from solver.grids.voting import vote
+from solver.grids.windows import find_window
 from solver.learning.feeding import feed
-from solver.learning.loop import Pace, by_clock, by_steps
+from solver.learning.loop import Pace, Step, by_clock, by_steps
 from solver.learning.prediction import predict
 from solver.learning.student import Student
-from solver.models.interface import Stream, require_finite
+from solver.models.interface import Attention, Stream, require_finite
 
 CHECK_STEPS = 32  # between looks at the loss, which make a GPU wait
 MATURE_STEPS = 100  # votes from earlier in a run count for less, unless the recipe gives a length for that
 KEPT_CANDIDATES = 100
+# A task is settled when one grid has this share of votes of this weight in all, after this share of its time.
+SETTLED_SHARE, SETTLED_WEIGHT, SETTLED_FROM = 0.95, 10.0, 0.25
 
 
 class Answer(NamedTuple):
@@ -32,6 +36,19 @@ class Answer(NamedTuple):
     predict_seconds: float
 
 
+class Watcher:
+    """Is told how training goes, in its time. This one takes no notice."""
+
+    def beat(self) -> None:
+        """After every pass and every view."""
+
+    def began(self, run: "TrainingRun") -> None: ...
+
+    def stepped(self, run: "TrainingRun", step: Step) -> None: ...
+
+    def trained(self, run: "TrainingRun") -> None: ...
+
+
 def solve_tasks(
     students: Sequence[Student],
     tasks: Sequence[Task],
@@ -39,15 +56,16 @@ def solve_tasks(
     seconds: float | None = None,
     steps: int | None = None,
     whole_recipes: bool = False,
+    may_settle: bool = False,
     least_steps: int = 0,
-    beat: Callable[[], None] = lambda: None,
+    watcher: Watcher | None = None,
 ) -> Answer:
     """Train each student on all of `tasks` together, for `steps` or its share of `seconds`, and pool their votes.
 
     With `whole_recipes`, a student whose recipe has a length of its own runs that instead. A timed run takes
-    `least_steps` even if it is then late. `beat` is called after every pass and every view.
+    `least_steps` even if it is then late, and with `may_settle` it ends early if its votes agree.
     """
-    adaptation, carried = Adaptation(tasks, seed, beat), 0.0
+    adaptation, carried = Adaptation(tasks, seed, watcher), 0.0
     for student in students:
         if whole_recipes and (length := student.method.length(tasks)):
             adaptation.for_steps(student, length)
@@ -55,7 +73,7 @@ def solve_tasks(
             adaptation.for_steps(student, steps or 0)
         else:
             deadline = time.monotonic() + seconds / len(students) + carried
-            adaptation.until(student, deadline, least_steps)
+            adaptation.until(student, deadline, least_steps, may_settle)
             carried = deadline - time.monotonic()
     return adaptation.answer()
 
@@ -64,17 +82,18 @@ def warm_up(student: Student) -> None:
     """Compile or load every kernel, so that no task pays for that."""
     grid = np.eye(1, min(student.method.config.max_side, MAX_SIDE), dtype=np.uint8)  # thin, so cheap at any scale
     adaptation = Adaptation([Task("warm-up", (Pair(grid, grid),), (grid,))], seed=0)
-    run = _Run(adaptation, student)
+    run = TrainingRun(adaptation, student)
     run.vote(range(1))
     run.learner.warm_up(run.sampler)
     vote([grid], [1.0])
+    find_window(grid, grid, True)
 
 
 class Adaptation:
     """The runs on one task, or on several jointly, and their votes."""
 
-    def __init__(self, tasks: Sequence[Task], seed: int, beat: Callable[[], None] = lambda: None) -> None:
-        self.tasks, self.beat = tasks, beat
+    def __init__(self, tasks: Sequence[Task], seed: int, watcher: Watcher | None = None) -> None:
+        self.tasks, self.watcher = tasks, watcher or Watcher()
         self.rng = np.random.default_rng([seed, _checksum(tasks)])
         self.ballots: list[tuple[list[Grid], list[float]]] = [([], []) for task in tasks for _ in task.test_inputs]
         self.rounds = self.steps = self.views = 0
@@ -82,29 +101,37 @@ class Adaptation:
 
     def for_steps(self, student: Student, steps: int) -> None:
         for length in student.method.tactics.run_lengths(steps, len(self.tasks)):
-            run = _Run(self, student)
+            run = TrainingRun(self, student)
             run.train(by_steps(length))
             for views in run.final_rounds:
                 run.vote(views)
 
-    def until(self, student: Student, deadline: float, least_steps: int) -> None:
+    def until(self, student: Student, deadline: float, least_steps: int, may_settle: bool) -> None:
         """Steps and views shrink to fit. The time that a whole run leaves over goes to a fresh one."""
         limits = student.method.length(self.tasks), student.method.tactics.longest_run * len(self.tasks)
         longest = min(filter(None, limits), default=2**62)
-        run = _Run(self, student)
+        run = TrainingRun(self, student)
         start = time.monotonic()
         run.vote(run.final_rounds[0])  # an answer to fall back on, and the time that a round takes
         round_seconds = time.monotonic() - start
         reserve = student.method.tactics.reserve(deadline - start, round_seconds)
+        patience = start + SETTLED_FROM * (deadline - start) if may_settle else math.inf
         while True:
-            run.train(_timed(longest, deadline - reserve, least_steps))
+            if run.train(_timed(longest, deadline - reserve, least_steps), patience):
+                return
             for index, views in enumerate(run.final_rounds if run.learner.steps else []):
                 if index and time.monotonic() + round_seconds > deadline:
                     break
                 run.vote(views)
             if run.learner.steps < longest:
                 return
-            run = _Run(self, student)
+            run = TrainingRun(self, student)
+
+    def is_settled(self) -> bool:
+        return all(
+            sum(weights) >= SETTLED_WEIGHT and vote(grids, weights)[0].share >= SETTLED_SHARE
+            for grids, weights in self.ballots
+        )
 
     def answer(self) -> Answer:
         ranked = (vote(grids, weights)[:KEPT_CANDIDATES] for grids, weights in self.ballots)
@@ -112,14 +139,14 @@ class Adaptation:
         return Answer(candidates, self.steps, self.views, self.predict_seconds)
 
 
-class _Run:
+class TrainingRun:
     """One student's training from its offline weights."""
 
     def __init__(self, adaptation: Adaptation, student: Student) -> None:
         config, recipe, tactics = student.method
         if (side := max(max(grid.shape) for task in adaptation.tasks for grid in task.grids())) > config.max_side:
             raise InputError(f"a grid has a side of {side}, and this model's canvas holds at most {config.max_side}")
-        self._adaptation = adaptation
+        self._adaptation, self.student = adaptation, student
         self._course = Course(adaptation.tasks, tactics.variants, adaptation.rng)
         seed = int(adaptation.rng.integers(2**63))
         self.learner = student.begin(self._course.task_ids, seed)
@@ -130,24 +157,31 @@ class _Run:
         views = range(tactics.views)
         self.final_rounds = [views[first : first + tactics.round_views] for first in views[:: tactics.round_views]]
 
-    def train(self, pace: Pace) -> None:
+    def train(self, pace: Pace, patience: float = math.inf) -> bool:
+        """True if it ended early: from the time `patience` on, it does so once the answers are settled."""
         adaptation, learner, device = self._adaptation, self.learner, self.learner.model.device
-        losses = torch.zeros((), device=device)
+        losses, settled = torch.zeros((), device=device), False
 
         def beating(steps: int) -> float:
-            adaptation.beat()
+            adaptation.watcher.beat()
             return pace(steps)
 
+        adaptation.watcher.began(self)
         with closing(feed(self.sampler, device, threads=int(device.type == "cuda"))) as draws:
             for step in learner.run(draws, beating):
                 losses += step.loss
+                adaptation.watcher.stepped(self, step)
                 if learner.steps % CHECK_STEPS == 1:
                     require_finite(losses, "the loss")
                 if self._tactics.takes_snapshot(learner.steps, step.progress, len(adaptation.tasks)):
                     first = adaptation.rounds * self._tactics.round_views
                     self.vote(range(first, first + self._tactics.round_views))
+                    if settled := time.monotonic() >= patience and adaptation.is_settled():
+                        break
         require_finite(losses, "the loss")
         adaptation.steps += learner.steps
+        adaptation.watcher.trained(self)
+        return settled
 
     def vote(self, views: range) -> None:
         """One round: these views of every test input."""
@@ -156,7 +190,7 @@ class _Run:
         adaptation.rounds += 1
         maturity = min((learner.steps + 0.1) / self._mature_steps, 1)
         start = time.monotonic()
-        votes = predict(learner.model, learner.backward.dtype, questions, rows, adaptation.rng, adaptation.beat)
+        votes = predict(learner.model, learner.backward.dtype, questions, rows, adaptation.rng, adaptation.watcher.beat)
         adaptation.predict_seconds += time.monotonic() - start
         adaptation.views += len(views)
         for row, cast in zip(rows.tolist(), votes, strict=True):
@@ -165,6 +199,20 @@ class _Run:
                 grids, weights = adaptation.ballots[test]
                 grids.append(grid)
                 weights.append(maturity * cast.weight)
+
+    # For watchers. Neither casts a vote or draws from the run's random numbers.
+
+    def preview(self) -> list[Grid | None]:
+        """The answer to each test input from one view, the same at every call."""
+        questions, rows = self._course.ask(0, range(1))
+        votes = predict(self.learner.model, self.learner.backward.dtype, questions, rows, np.random.default_rng(0))
+        return [cast and cast.grid for cast in votes]
+
+    def attention(self) -> list[Attention | None]:
+        """On each test input."""
+        questions, rows = self._course.ask(0, range(1))
+        with torch.no_grad():
+            return [self.learner.model.attention(questions, row) for row in rows.tolist()]
 
 
 def _timed(longest: int, deadline: float, least_steps: int) -> Pace:

@@ -8,6 +8,9 @@ FAMILIES: dict[str, type[Config]] = {config.family: config for config in (Compac
 
 PRESETS: dict[str, Config] = {
     "compact": CompactConfig(),
+    "compact-large": CompactConfig(
+        blocks="fnnfna" * 3, width=192, hidden=384, near_width=48, far_width=12, pool_width=24, heads=4, landmarks=128
+    ),
     "vit-6m": ViTConfig(width=384, depth=5, heads=8),
     "vit-18m": ViTConfig(width=512, depth=10, heads=8),
     "vit-66m": ViTConfig(width=768, depth=20, heads=12),

@@ -60,6 +60,13 @@ class Vote(NamedTuple):
     weight: float  # about 1 at most
 
 
+class Attention(NamedTuple):
+    """Among the Q cells of one input, counted row by row. K of them can be attended to."""
+
+    keys: np.ndarray  # (K,)
+    layers: dict[str, np.ndarray]  # (Q, K) mean weights over the heads; the rest goes to what is no input cell
+
+
 class Model(nn.Module, ABC):
     """A network with tables of task embeddings. Calling it on a batch and a dropout rate gives the loss."""
 
@@ -97,6 +104,10 @@ class Model(nn.Module, ABC):
     @abstractmethod
     def predict(self, questions: Examples, rows: np.ndarray, rng: np.random.Generator) -> Iterator[Vote | None]:
         """The answer to each of `questions[rows]` from a view drawn at random; None where that is no valid grid."""
+
+    def attention(self, questions: Examples, row: int) -> Attention | None:
+        """On one input as it stands. None for a model that has none among cells."""
+        return None
 
 
 def require_finite(output: Tensor, name: str = "the model's output") -> Tensor:

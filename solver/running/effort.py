@@ -32,6 +32,7 @@ class Allowance(NamedTuple):
     seconds: float | None = None  # wall clock on one worker, prediction included
     steps: int | None = None  # for each run of each weight file
     whole_recipes: bool = False  # a model whose recipe has a length of its own runs that instead
+    may_settle: bool = False  # end early if the votes agree, since other jobs can use the time
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,7 +13,7 @@ import numpy as np
 
 from solver.arc.errors import InputError, SolverError
 from solver.arc.submission import Candidate
-from solver.arc.tasks import COLOURS, MAX_SIDE, Grid
+from solver.arc.tasks import COLOURS, MAX_SIDE, Grid, digit_rows
 from solver.running.results import Status, TaskResult
 
 log = logging.getLogger(__name__)
@@ -49,7 +49,9 @@ def encode(entry: Entry) -> bytes:
         "task": entry.task_digest,
         "status": result.status.name.lower(),
     }
-    candidates = [[{"share": float(share), "grid": _rows(grid)} for grid, share in test] for test in result.candidates]
+    candidates = [
+        [{"share": float(share), "grid": digit_rows(grid)} for grid, share in test] for test in result.candidates
+    ]
     details = {name: getattr(result, name) for name in (*_NUMBERS, "error", "faults")}
     return _line(content | details | {"candidates": candidates})
 
@@ -74,11 +76,6 @@ def decode(line: bytes) -> Entry | None:
         return Entry(str(content["id"]), str(content["task"]), str(content["run"]), result)
     except (KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise ValueError(repr(error)) from None
-
-
-def _rows(grid: Grid) -> list[str]:
-    digits, width = (grid + ord("0")).tobytes().decode(), grid.shape[1]
-    return [digits[start : start + width] for start in range(0, len(digits), width)]
 
 
 def _grid(rows: list[str]) -> Grid:

@@ -5,8 +5,11 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from statistics import median_low
 
+from solver.arc.drawing import Strip, draw
 from solver.arc.submission import Attempts, Candidate, Submission, best_attempts
 from solver.running.effort import format_duration
+
+DRAWN_CANDIDATES, DRAWN_TASKS = 5, 20  # in a notebook
 
 
 class Status(StrEnum):
@@ -35,6 +38,19 @@ class TaskResult:
     @property
     def answered(self) -> bool:
         return self.status in (Status.TRAINED, Status.UNTRAINED)
+
+    def strips(self, prefix: str = "") -> list[Strip]:
+        """The leading candidates of each test input."""
+        return [
+            (
+                f"{prefix}Test {number}: {self.status}",
+                [(f"{x.share:.0%} of votes", x.grid) for x in test[:DRAWN_CANDIDATES]],
+            )
+            for number, test in enumerate(self.candidates, 1)
+        ] or [(f"{prefix}{self.status}", [])]
+
+    def _repr_svg_(self) -> str:
+        return draw(self.strips())
 
 
 @dataclass
@@ -65,6 +81,11 @@ class Run:
     @property
     def trained(self) -> int:
         return sum(result.status is Status.TRAINED for result in self.results.values())
+
+    def _repr_svg_(self) -> str:
+        shown = list(self.results.items())[:DRAWN_TASKS]
+        strips = [strip for task_id, result in shown for strip in result.strips(f"{task_id}. ")]
+        return draw([*strips, (f"{len(shown)} of {len(self.results)} tasks shown", [])])
 
     def why_none_trained(self) -> str:
         failed = [result.error for result in self.results.values() if result.faults and not result.answered]

@@ -50,21 +50,19 @@ class Schedule:
     def take(self, now: float, device: str, others_free_at: Sequence[float]) -> tuple[Job, Order]:
         job = self.waiting.popleft()
         self._waiting_cost -= job.cost
-        allowance = self.effort.fixed_allowance(len(job.tasks), device) or Allowance(
-            self._share(job, now, others_free_at)
-        )
+        allowance = self.effort.fixed_allowance(len(job.tasks), device) or self._share(job, now, others_free_at)
         return job, Order(job.tasks, allowance, job.remedy(self._usual), job.probe)
 
-    def _share(self, job: Job, now: float, others_free_at: Sequence[float]) -> float:
+    def _share(self, job: Job, now: float, others_free_at: Sequence[float]) -> Allowance:
         """This worker's time left, split by cost between `job` and the further jobs that it can expect."""
         end = self.effort.solving_seconds
         own = end - now
         everyones = own + sum(max(end - max(free_at, now), 0) for free_at in others_free_at)
         further = max(int((len(self.waiting) + 1) * own / everyones + 0.5) - 1, 0)
         if not further:  # no later job can make up for an overrun, and a late answer is lost
-            return max(own - self._overrun, SHORTEST_SHARE)
+            return Allowance(max(own - self._overrun, SHORTEST_SHARE))
         further_cost = self._waiting_cost * further / len(self.waiting)
-        return max(own * job.cost / (job.cost + further_cost), SHORTEST_SHARE)
+        return Allowance(max(own * job.cost / (job.cost + further_cost), SHORTEST_SHARE), may_settle=True)
 
     def retry(self, job: Job, failure: Failure) -> bool:
         """Note the failure, and put the job first in line unless it has had all its attempts."""

@@ -3,7 +3,7 @@
 import gc
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from multiprocessing.connection import Connection
 
 import torch
@@ -11,7 +11,7 @@ import torch
 from solver.arc.errors import InputError, one_line
 from solver.learning.precision import dtype_name, fast_dtype
 from solver.learning.student import Student
-from solver.learning.ttt import solve_tasks, warm_up
+from solver.learning.ttt import Watcher, solve_tasks, warm_up
 from solver.models.store import load_model
 from solver.running.messages import Alive, Done, Failure, Fault, Order, Ready
 from solver.running.results import Status, TaskResult
@@ -35,11 +35,11 @@ def serve(pipe: Connection, device_name: str, threads: int, setup: Setup) -> Non
         return
     gc.freeze()  # later collections need not walk through torch and numba
     pipe.send(Ready(dtype_name(fast_dtype(device))))
-    beat = _heartbeat(pipe)
+    watcher = _Heartbeat(pipe)
     while True:
         order = pipe.recv()
         try:
-            pipe.send(Done(attempt(students, setup, order, beat), *_peak_memory(device)))
+            pipe.send(Done(attempt(students, setup, order, watcher), *_peak_memory(device)))
         except Exception as error:
             pipe.send(_failure(error))
 
@@ -60,14 +60,14 @@ def enrol(setup: Setup, device: torch.device) -> list[Student]:
     return students
 
 
-def attempt(students: Sequence[Student], setup: Setup, order: Order, beat: Callable[[], None]) -> list[TaskResult]:
+def attempt(students: Sequence[Student], setup: Setup, order: Order, watcher: Watcher) -> list[TaskResult]:
     """Tasks that are trained jointly share the steps, views and seconds equally."""
     start, count = time.monotonic(), len(order.tasks)
     for student in students:
         student.take_care(*order.remedy)
     runs = list(students) * setup.runs if order.probe is None else [students[order.probe]]
     least_steps = int(order.probe is not None)
-    answer = solve_tasks(runs, order.tasks, setup.seed, *order.allowance, least_steps=least_steps, beat=beat)
+    answer = solve_tasks(runs, order.tasks, setup.seed, *order.allowance, least_steps=least_steps, watcher=watcher)
     seconds = time.monotonic() - start
     return [
         TaskResult(
@@ -82,16 +82,14 @@ def attempt(students: Sequence[Student], setup: Setup, order: Order, beat: Calla
     ]
 
 
-def _heartbeat(pipe: Connection) -> Callable[[], None]:
-    last = time.monotonic()
+class _Heartbeat(Watcher):
+    def __init__(self, pipe: Connection) -> None:
+        self._pipe, self._last = pipe, time.monotonic()
 
-    def beat() -> None:
-        nonlocal last
-        if time.monotonic() - last >= ALIVE_SECONDS:
-            pipe.send(Alive())
-            last = time.monotonic()
-
-    return beat
+    def beat(self) -> None:
+        if time.monotonic() - self._last >= ALIVE_SECONDS:
+            self._pipe.send(Alive())
+            self._last = time.monotonic()
 
 
 def _failure(error: Exception) -> Failure:

@@ -7,12 +7,14 @@ from solver.grids.voting import vote
 from tools.plain import answers as plain
 
 
-def test_decoding_finds_the_best_of_all_rectangles():
+@pytest.mark.parametrize("anywhere", [False, True])
+def test_decoding_finds_the_best_of_all_rectangles(anywhere):
     rng = np.random.default_rng(0)
     for _ in range(100):
         log_probs = rng.normal(size=(*rng.integers(1, 8, 2), 11)).astype(np.float32)
         log_probs[..., 10] += 1.5
-        (grid, log_prob), (plain_grid, plain_log_prob) = likeliest_grid(log_probs), plain.likeliest_grid(log_probs)
+        grid, log_prob = likeliest_grid(log_probs, anywhere)
+        plain_grid, plain_log_prob = plain.likeliest_grid(log_probs, anywhere)
         assert_array_equal(grid, plain_grid)
         assert log_prob == pytest.approx(plain_log_prob, abs=1e-4)
 

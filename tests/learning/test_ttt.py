@@ -6,9 +6,10 @@ import torch
 
 from solver import InputError, Pair, Task, load_solutions, load_tasks
 from solver.learning import ttt
-from solver.learning.loop import Learner
+from solver.learning.loop import Learner, Step
 from solver.learning.ttt import solve_tasks
 from solver.models.headers import shipped_weights
+from solver.models.interface import Vote
 from solver.models.store import load_model
 from tests.helpers import TINY, TINY_UNET, TINY_VIT, each_family, make_task, student_of, tiny_model
 
@@ -84,7 +85,9 @@ def test_under_a_time_limit_steps_and_views_shrink_and_spare_time_goes_to_fresh_
         monkeypatch.setattr(ttt.time, "monotonic", lambda: len(beats) - 0.75 * len(asked))
         student = student_of(tiny_model(config=TINY_VIT), epochs=2, views=40, round_views=4, pass_size=8)
         run_lengths.clear(), asked.clear()
-        solve_tasks([student], [TASK], 0, seconds, beat=lambda: beats.append(None))
+        watcher = ttt.Watcher()
+        watcher.beat = lambda: beats.append(None)
+        solve_tasks([student], [TASK], 0, seconds, watcher=watcher)
         assert seconds - 2 <= ttt.time.monotonic() <= seconds + 1
 
     solve(30)
@@ -92,6 +95,39 @@ def test_under_a_time_limit_steps_and_views_shrink_and_spare_time_goes_to_fresh_
     assert 8 < len(asked) < 40
     solve(80)
     assert run_lengths[0] == 40 > run_lengths[1] > 0
+
+
+@pytest.mark.parametrize(
+    ("may_settle", "agreeing", "steps"), [(True, True, 100), (True, False, 399), (False, True, 399)]
+)
+def test_a_task_whose_votes_agree_ends_after_a_quarter_of_its_time(monkeypatch, may_settle, agreeing, steps):
+    """On a clock that ticks with every step, and with steps that do nothing."""
+    now = [0]
+
+    def run(learner, draws, pace):
+        while (progress := pace(learner.steps)) < 1:
+            now[0], learner.steps = now[0] + 1, learner.steps + 1
+            yield Step(progress, torch.zeros(()), 1)
+
+    def predict(model, dtype, questions, rows, rng, beat):
+        return [Vote(np.full((1, 1), view % 2 * (not agreeing), np.uint8), 1.0) for view in range(len(rows))]
+
+    monkeypatch.setattr(ttt.time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(ttt, "predict", predict)
+    monkeypatch.setattr(Learner, "run", run)
+    answer = solve_tasks([student_of(tiny_model(), snapshot_steps=4)], [TASK], 0, 399, may_settle=may_settle)
+    assert steps <= answer.steps <= steps + 10
+
+
+def test_an_output_that_is_cut_from_the_input_is_found_wherever_it_lies():
+    rng, pairs = np.random.default_rng(0), []
+    for _ in range(5):
+        (top, left), piece = rng.integers(1, 5, 2), rng.integers(1, 4, rng.integers(2, 5, 2), np.uint8)
+        pairs.append(Pair(np.pad(piece, [(top, 6 - top), (left, 6 - left)]), piece))
+        pairs[-1].input[-1, -1] = 5
+    task = Task("t", tuple(pairs[:-1]), (pairs[-1].input,))
+    [[[best, *_]]] = solve_tasks([student_of(load_model(shipped_weights()))], [task], 0, steps=30).candidates
+    np.testing.assert_array_equal(best.grid, pairs[-1].output)
 
 
 def test_a_loss_that_is_not_finite_raises_even_if_float16_would_skip_its_steps():

@@ -5,14 +5,14 @@ from torch.testing import assert_close
 
 from solver import Pair
 from solver.grids.packing import CHUNK
-from solver.grids.views import composition_table, draw_views
+from solver.grids.views import composition_table, draw_views, unchanged_views
 from solver.learning.precision import autocast
 from solver.models.compact.batches import make_batch
 from solver.models.compact.config import CompactConfig
 from solver.models.headers import shipped_weights
 from solver.models.interface import Stream
 from solver.models.store import load_model
-from tests.helpers import lessons_of, random_grid, tiny_model, unchanged_views
+from tests.helpers import TINY, lessons_of, random_grid, tiny_model
 
 
 @pytest.fixture(scope="module")
@@ -50,6 +50,14 @@ def test_logits_depend_on_neither_the_output_nor_its_size(lessons):
     assert_close(with_outputs, without, rtol=0, atol=0)
 
 
+@pytest.mark.parametrize(("absolute", "matters"), [("learned", True), ("2d", True), ("none", False)])
+def test_the_place_on_the_canvas_matters_only_with_absolute_positions(lessons, absolute, matters):
+    model, here = tiny_model(config=TINY.changed({"absolute": absolute})), unchanged_views(1)
+    views = here, here._replace(place=here.place + 0.5)
+    one, other = (logits_by_example(model, lessons.examples, np.array([0]), view)[0] for view in views)
+    assert torch.equal(one, other) != matters
+
+
 def test_task_embeddings_turn_and_recolour_with_the_view(lessons):
     """A view of a viewed task must get the embedding of the one view that equals both."""
     rng, rows = np.random.default_rng(0), np.array([0])
@@ -71,12 +79,14 @@ def test_set_tasks_keeps_known_rows_and_starts_new_ones_at_the_mean():
     assert_close(model.task_roles.data, torch.stack([roles.mean(0), roles[2]]))
 
 
-def test_sampled_batches_have_one_size_and_reach_every_pair(lessons):
+def test_sampled_batches_reach_every_pair_and_are_padded_only_where_shapes_must_recur(lessons):
     model = tiny_model()
     recipe = model.config.ttt_recipe(on_gpu=False)
-    sampler = model.sampler(lessons.examples, recipe, Stream(0))
-    batches = [batch for step in range(20) for batch in sampler(step).passes]
-    assert {len(batch.codes) for batch in batches} == {recipe.batch_cells}
+    recipe = recipe.changed({"batch_cells": 1024})
+    samplers = (model.sampler(lessons.examples, recipe, Stream(0, few_shapes=few)) for few in (False, True))
+    batches, padded = ([batch for step in range(20) for batch in sampler(step).passes] for sampler in samplers)
+    assert {len(batch.codes) for batch in padded} == {recipe.batch_cells}
+    assert all((batch.weight[-CHUNK:] > 0).any() for batch in batches)
     assert {task for batch in batches for task in batch.task.tolist()} == {0, 1, 2}
 
 

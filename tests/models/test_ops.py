@@ -1,5 +1,7 @@
 """The CPU kernels against the plain torch that other devices run."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -8,7 +10,7 @@ from solver import Pair
 from solver.grids.views import draw_views
 from solver.models.compact import ops
 from solver.models.compact.batches import make_batch
-from tests.helpers import lessons_of, random_grids, tiny_model
+from tests.helpers import TINY, lessons_of, random_grids, tiny_model
 
 PRECISIONS = [(torch.float32, 1e-4), (torch.bfloat16, 2e-2)]
 
@@ -37,7 +39,7 @@ def test_modulate(batch, dtype, tolerance):
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), PRECISIONS)
-@pytest.mark.parametrize("pools", [0, 5])
+@pytest.mark.parametrize("pools", [0, 8])
 def test_gather(batch, dtype, tolerance, pools):
     torch.manual_seed(0)
     own = torch.randn(len(batch.codes), 12, dtype=dtype)
@@ -46,10 +48,29 @@ def test_gather(batch, dtype, tolerance, pools):
     assert_same_values_and_gradients(ops.gather, ops.gather_plain, (own, messages), others, tolerance)
 
 
+@pytest.mark.parametrize("hidden", [1, 200])
+def test_add_mlp(batch, hidden):
+    torch.manual_seed(0)
+    cells, keep = len(batch.codes) - 32, torch.nn.functional.dropout(torch.ones(len(batch.owner) - 1, hidden), 0.3)
+    # Whole numbers, so that no rounding decides whether a unit is on.
+    shapes = (cells, 64), (cells, 128), (hidden, 128), (64, hidden)
+    inputs = [torch.randint(-2, 3, shape) / 8 for shape in shapes]
+    assert "AddMlp" in ops.add_mlp(inputs[0].clone().requires_grad_(), *inputs[1:], keep).grad_fn.name()
+    assert_same_values_and_gradients(ops.add_mlp, ops.add_mlp_plain, inputs, [keep], 1e-4)
+
+
+def test_a_sparse_product_does_not_hide_nan():
+    x, weight = torch.zeros(32, 64), torch.ones(64, 64)
+    assert ops.add_mlp(x, x + torch.nan, weight, weight, torch.ones(1, 64)).isnan().all()
+
+
 def test_the_whole_model_is_the_same_without_kernels(batch, monkeypatch):
-    model = tiny_model()
-    fast = model(batch)
+    model = tiny_model(config=replace(TINY, width=64))
+    torch.manual_seed(0)
+    fast = model(batch, 0.2)
+    monkeypatch.setattr(ops, "_is_sparse", lambda *given: False)
     monkeypatch.setattr(ops, "_has_kernels", lambda x: False)
-    plain = model(batch)
+    torch.manual_seed(0)
+    plain = model(batch, 0.2)
     results = [[loss, *torch.autograd.grad(loss, list(model.parameters()))] for loss in (fast, plain)]
     torch.testing.assert_close(*results, rtol=1e-3, atol=1e-4)

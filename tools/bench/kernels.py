@@ -6,15 +6,18 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import torch
+import torch.nn.functional as F
 from torch import Tensor
 
 from solver import Task
 from solver.arc.pairs import PairTable
-from solver.grids import canvas, decoding, packing, views, voting
+from solver.grids import canvas, decoding, packing, views, voting, windows
 from solver.grids.examples import Examples, Lessons
+from solver.grids.features import FIELDS
 from solver.grids.fingerprints import fingerprints
 from solver.models.compact import ops
 from solver.models.compact.batches import make_batch
+from solver.models.compact.model import FEATURES
 from solver.models.paper.dropout import keep_hashed
 from tools.bench.workload import seconds_for, small_and_large
 from tools.plain import answers as plain_answers
@@ -55,8 +58,12 @@ def _grid_twins(task: Task, examples: Examples) -> Twins:
             lambda: plain_cells.describe(examples, 0, drawn, first=0),
         ),
         "likeliest_grid": (
-            partial(decoding.likeliest_grid, log_probs),
-            partial(plain_answers.likeliest_grid, log_probs),
+            partial(decoding.likeliest_grid, log_probs, False),
+            partial(plain_answers.likeliest_grid, log_probs, False),
+        ),
+        "find_window": (
+            partial(windows.find_window, grid, grid[1:, 1:].copy(), True),
+            partial(plain_answers.find_window, grid, grid[1:, 1:], True),
         ),
         "vote": (partial(voting.vote, *ballots), partial(plain_answers.vote, *ballots)),
         "fingerprints": (
@@ -92,15 +99,24 @@ def _canvas_twins(examples: Examples) -> Twins:
 def _torch_twins(examples: Examples) -> Twins:
     """Forward and backward. The plain twins of these are in torch."""
     batch = make_batch(examples, np.arange(VIEWS), views.draw_views(np.random.default_rng(0), VIEWS), landmarks=64)
-    shapes = (len(batch.codes), 128), (VIEWS, 2, 128), (len(batch.codes), 88)
+    shapes = (len(batch.codes), 128), (VIEWS, 2, 128), (len(batch.codes), 8 + 16 * packing.POOLS)
     x, film, messages = (torch.randn(shape, requires_grad=True) for shape in shapes)
 
     def both_ways(function: Callable[..., Tensor], *arguments: Any) -> Callable[[], object]:
+        leaves = [one for one in arguments if isinstance(one, Tensor) and one.requires_grad]
         grad = torch.ones_like(function(*arguments))
-        return lambda: torch.autograd.grad(function(*arguments), arguments[:2], grad)
+        return lambda: torch.autograd.grad(function(*arguments), leaves, grad)
 
     modulated, gathered = (x, film, batch.owner), (x, messages, batch.far, batch.pools, 16)
+    sizes = (len(x), 384), (192, 384), (128, 192), (128, FEATURES)
+    seen, expand, project, table = (torch.randn(size, requires_grad=True) for size in sizes)
+    keep = F.dropout(torch.ones(len(batch.owner), FEATURES), 0.15)
+    active = F.dropout(torch.ones(len(batch.owner), 192), 0.65)  # with the ReLU, about as sparse as a trained block
+    embedded = batch.codes, torch.from_numpy(np.cumsum((0, *FIELDS[:-1]))), table, keep
+    mlp = x, seen, expand, project, active
     return {
+        "embed": (both_ways(ops.embed, *embedded), both_ways(ops.embed_plain, *embedded)),
+        "add_mlp": (both_ways(ops.add_mlp, *mlp), both_ways(ops.add_mlp_plain, *mlp)),
         "modulate": (both_ways(ops.modulate, *modulated), both_ways(ops.modulate_plain, *modulated)),
         "gather": (both_ways(ops.gather, *gathered), both_ways(ops.gather_plain, *gathered)),
     }

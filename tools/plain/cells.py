@@ -2,92 +2,25 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any, TypeAlias
 
 import numpy as np
 
 from solver.grids.examples import Examples
 from solver.grids.views import Views
+from tools.plain import sites as plain_sites
 from tools.plain.answers import plain_view
-
-Array: TypeAlias = np.ndarray[Any, Any]
-
-OUTSIDE = 10
-COMPASS = [(-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1)]
-
-
-def background(grid: Array) -> int:
-    counts = np.bincount(grid.ravel())
-    return 0 if 2 * counts[0] >= counts.max() else int(counts.argmax())
-
-
-def on_frame(grid: Array, shape: Sequence[int]) -> Array:
-    return np.pad(grid, [(0, shape[0] - grid.shape[0]), (0, shape[1] - grid.shape[1])], constant_values=OUTSIDE)
-
-
-def connected(values: Array, diagonal: bool) -> Array:
-    labels, before = np.arange(values.size).reshape(values.shape), np.empty(0, int)
-    while not np.array_equal(labels, before):
-        before = labels
-        for step in COMPASS if diagonal else COMPASS[::2]:
-            beside = [np.roll(np.pad(x, 1, constant_values=-1), step, (0, 1))[1:-1, 1:-1] for x in (values, labels)]
-            labels = np.where(beside[0] == values, np.minimum(labels, beside[1]), labels)
-    return labels
-
-
-def groupings(frame: Array, back: int) -> list[Array]:
-    frame = frame.astype(int)
-    by_colour = np.vectorize(lambda colour: np.argmax(frame == colour))(frame)
-    return [connected(frame, False), connected((frame != back) * 1 + (frame == OUTSIDE), True), by_colour]
-
-
-def box(mask: Array) -> tuple[int, int, int, int]:
-    rows, cols = np.nonzero(mask)
-    return rows.min(), rows.max(), cols.min(), cols.max()
-
-
-def content_box(grid: Array, back: int) -> tuple[int, int, int, int]:
-    return box((grid != back) | (grid == back).all())
-
-
-def place_in_span(index: int, first: int, last: int) -> int:
-    middle = (first + last) / 2
-    return [index == middle, index == first, index == last, index < middle, True].index(True)
-
-
-def place_code(index: int, first: int, last: int) -> int:
-    return (2, 0, 1, 3, 4)[place_in_span(index, first, last)]
-
-
-def group_codes(frame: Array, input_shape: Sequence[int], back: int, labels: Array) -> Array:
-    boxes = {label: box(labels == label) for label in np.unique(labels)}
-    shapes = {label: labels[t : b + 1, x : r + 1] == label for label, (t, b, x, r) in boxes.items()}
-    figures = [label for label in shapes if frame.flat[label] not in (back, OUTSIDE)]
-    sizes = sorted({shapes[label].sum() for label in figures})
-    codes = np.zeros((*frame.shape, 12), int)
-    for label, shape in shapes.items():
-        top, bottom, left, right = boxes[label]
-        size, standing, twins = shape.sum(), 0, 0
-        if label in figures:
-            standing = 1 if len(sizes) == 1 else {sizes[-2]: 4, sizes[0]: 3, sizes[-1]: 2}.get(size, 5)
-            twins = sum(np.array_equal(shape, shapes[other]) for other in figures) - 1
-        upright, level = shape[1:] & shape[:-1], shape[:, 1:] & shape[:, :-1]
-        euler = size - upright.sum() - level.sum() + (level[1:] & level[:-1]).sum()
-        for row, col in np.argwhere(labels == label):
-            codes[row, col] = [
-                np.searchsorted([1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 16, 25, 50], size),
-                size % 2,
-                standing,
-                *np.minimum(shape.shape, 8) - 1,
-                shape.all() + 2 * (shape.shape[0] == shape.shape[1]),
-                0 in (top, left, input_shape[0] - 1 - bottom, input_shape[1] - 1 - right),
-                place_code(row, top, bottom),
-                place_code(col, left, right),
-                np.clip(euler, -2, 3) + 2,
-                min(twins, 2),
-                (shape != shape[::-1]).any() + 2 * (shape != shape[:, ::-1]).any(),
-            ]
-    return codes.reshape(frame.size, -1)
+from tools.plain.groups import (
+    COMPASS,
+    OUTSIDE,
+    Array,
+    background,
+    box,
+    content_box,
+    group_codes,
+    groupings,
+    on_frame,
+    place_code,
+)
 
 
 def regularity(grid: Array, back: int) -> tuple[int, int]:
@@ -203,15 +136,23 @@ def describe(examples: Examples, row: int, views: Views, first: int) -> dict[str
     hint, shape = (sizes[row, :: -1 if symmetry & 4 else 1].tolist() for sizes in (examples.hints, examples.frames))
     frame, back = on_frame(grid, shape), background(grid)
     labels = groupings(frame, back)
-    linked = links(grid, frame, back, hint, labels[1])
+    sites = plain_sites.find_sites(grid, frame, back, labels[1])
+    relations = plain_sites.relations(grid, frame, back, labels[0], sites)
+    linked = np.hstack([links(grid, frame, back, hint, labels[1]), relations])
     position = np.array(list(np.ndindex(frame.shape)))
     codes = [group_codes(frame, grid.shape, back, grouping) for grouping in labels]
+    codes.append(plain_sites.bearing_codes(frame, back, labels[0], sites, linked[:, 8:16], relations[:, 0]))
+    pools = [*(grouping.ravel() for grouping in labels), position * (shape[1], 1)]
+    target = on_frame(output, shape)
+    if (corner := examples.corners[row])[0] >= 0:
+        unviewed = on_frame(colours[examples.pairs.pair(row).output], examples.frames[row])
+        target = plain_view(np.roll(unviewed, corner, (0, 1)), symmetry)
     return {
         "codes": np.hstack([cell_codes(grid, frame, back, hint, place, linked), *codes]),
         "links": np.where(linked < 0, -1, linked + first),
         "sources": np.column_stack([np.append(frame, OUTSIDE)[linked], frame.ravel()]),
-        "pools": first + np.column_stack([*(grouping.ravel() for grouping in labels), position * (shape[1], 1)]),
+        "pools": first + np.column_stack([*pools, plain_sites.pools(frame, back, labels[0], sites)]),
         "position": position,
         "ranks": ranks(frame, back, labels[0]),
-        "target": on_frame(output, shape).ravel(),
+        "target": target.ravel(),
     }

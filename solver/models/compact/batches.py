@@ -6,7 +6,7 @@ import numpy as np
 from torch import Tensor
 
 from solver.grids.examples import Examples
-from solver.grids.links import RAYS
+from solver.grids.links import MESSAGE_LINKS, RAYS
 from solver.grids.packing import CHUNK, PADDING_RANK, chunks_needed, pack
 from solver.grids.views import Views, composition_table, draw_views
 from solver.models.compact.config import CompactRecipe
@@ -28,7 +28,7 @@ class CellBatch(Batch):
     owner: Tensor  # (C,) each chunk's example
     codes: Tensor
     near: Tensor  # the links to neighbours
-    far: Tensor  # the other links
+    far: Tensor  # the other links that carry messages
     sources: Tensor
     pools: Tensor
     position: Tensor
@@ -62,7 +62,7 @@ def make_batch(
     per_cell = {
         "codes": cells.codes,
         "near": cells.links[:, :RAYS].copy(),
-        "far": cells.links[:, RAYS:].copy(),
+        "far": cells.links[:, RAYS:MESSAGE_LINKS].copy(),
         "sources": cells.sources,
         "pools": cells.pools,
         "position": cells.position,
@@ -73,7 +73,7 @@ def make_batch(
 
 
 class CellSampler:
-    """Fills every batch to the same number of cells, so that matrix products keep their shapes from step to step."""
+    """Fills every batch with as many examples as fit its cells. Where shapes must recur, padding takes the rest."""
 
     def __init__(self, examples: Examples, recipe: CompactRecipe, stream: Stream, landmarks: int) -> None:
         self._examples, self._stream, self._landmarks = examples, stream, landmarks
@@ -90,9 +90,9 @@ class CellSampler:
         for index in self._passes:
             rng = np.random.default_rng([self._stream.seed, step, index])
             rows = self._choose(rng)
-            spare = 2 ** (len(rows) - 1).bit_length() - len(rows) if self._stream.few_shapes else 0
+            padding = (self._chunks, 2 ** (len(rows) - 1).bit_length() - len(rows)) if self._stream.few_shapes else ()
             views = draw_views(rng, len(rows))
-            passes.append(make_batch(self._examples, rows, views, self._landmarks, self._chunks, spare))
+            passes.append(make_batch(self._examples, rows, views, self._landmarks, *padding))
             examples += len(rows)
         return Draw(passes, examples)
 

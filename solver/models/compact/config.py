@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Literal, Self
 
-from solver.models.settings import Config, Count, Odds, Recipe, Share, Tactics, Width
+from solver.models.settings import Config, Count, CountOrZero, Odds, Recipe, Share, Tactics, Width
 
 if TYPE_CHECKING:
     from solver.models.compact.model import CompactModel
@@ -23,6 +23,7 @@ class CompactRecipe(Recipe):
     other_rate: Share  # Adam, for the other shared weights
     task_rate: Share  # Adam, for the task tables
     momentum: Odds = 0.95  # Muon's
+    band: CountOrZero = 0  # rows of a matrix that Muon orthogonalises together; 0 for all
     weight_decay: Share = 0.0
     warmup: Share = 0.01
     decay: Share = 0.3
@@ -53,6 +54,8 @@ class CompactConfig(Config):
     landmarks: Width = 64
     task_width: Width = 128  # half of it turns with the view's symmetry
     role_width: Width = 32  # of a task's vector for each colour
+    absolute: Literal["learned", "2d", "none"] = "learned"  # the encoding of a cell's place on the canvas
+    rotary: Literal["2d", "none"] = "2d"  # in attention
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -74,11 +77,12 @@ class CompactConfig(Config):
 
     def ttt_recipe(self, on_gpu: bool) -> CompactRecipe:
         return CompactRecipe(
-            batch_cells=8192 if on_gpu else 1024,
+            batch_cells=8192 if on_gpu else 512,
             matrix_rate=0.018,
             other_rate=2e-3,
             task_rate=0.02,
             momentum=0.85,
+            band=0 if on_gpu else 32,
             weight_decay=0.05,
             dropout=0.15,
             warmup=0.05,

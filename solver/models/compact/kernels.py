@@ -9,7 +9,7 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
-from solver.grids.jit import kernel
+from solver.grids.jit import inner, kernel
 from solver.grids.packing import CHUNK
 
 EPSILON = 1e-6
@@ -37,7 +37,7 @@ def _compile_rounded(value: Any, like: Any) -> Any:
     return lambda value, like: np.float32(value)
 
 
-@kernel
+@inner
 def _inverse_rms(x: np.ndarray, cell: int) -> np.float32:
     squares = np.float32(0)
     for channel in range(x.shape[1]):

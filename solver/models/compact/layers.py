@@ -10,11 +10,11 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from solver.arc.tasks import COLOURS
-from solver.grids.links import LINKS, RAYS
+from solver.grids.links import LINKS, MESSAGE_LINKS, RAYS
 from solver.grids.objects import OUTSIDE
 from solver.grids.packing import CHUNK, POOLS
 from solver.models.compact.batches import CellBatch
-from solver.models.compact.ops import gather, modulate
+from solver.models.compact.ops import add_mlp, gather, modulate
 from solver.models.positions import rotary
 
 HEAD_SIZE = 32
@@ -28,21 +28,21 @@ class Scene:
     batch: CellBatch
     dtype: torch.dtype
     dropout: float
+    has_rotary: bool
+    attended: list[Tensor] | None = None  # collects the weights of every attention
 
     def __post_init__(self) -> None:
         batch = self.batch
-        self.rotate_cells = rotary(batch.position[:, None], HEAD_SIZE, self.dtype, ROTARY_BASE)
-        self.rotate_landmarks = rotary(batch.position[batch.landmarks], HEAD_SIZE, self.dtype, ROTARY_BASE)
+        position = batch.position if self.has_rotary else torch.zeros_like(batch.position)
+        self.rotate_cells = rotary(position[:, None], HEAD_SIZE, self.dtype, ROTARY_BASE)
+        self.rotate_landmarks = rotary(position[batch.landmarks], HEAD_SIZE, self.dtype, ROTARY_BASE)
         self.landmark_bias = self.per_chunk(torch.where(batch.is_landmark, 0, -torch.inf).to(self.dtype))[:, None]
         own_colour = batch.sources[:, -1:]
         self.colours = (own_colour == torch.arange(COLOURS, device=own_colour.device)).to(self.dtype)  # (N, 10)
 
-    def drop(self, cells: Tensor) -> Tensor:
-        """Dropout on (N, D), with one mask for a whole chunk: a cell cannot make up the loss from its neighbours."""
-        if not self.dropout:
-            return cells
-        mask = F.dropout(cells.new_ones(len(self.batch.owner), 1, cells.shape[1]), self.dropout)
-        return (chunked(cells) * mask).flatten(0, 1)
+    def keep(self, width: int) -> Tensor:
+        """(C, width) dropout masks. With one for a whole chunk, a cell cannot make up the loss from its neighbours."""
+        return F.dropout(self.colours.new_ones(len(self.batch.owner), width), self.dropout)
 
     def per_chunk(self, values: Tensor) -> Tensor:
         """(B, ...) -> (C, ...)"""
@@ -60,7 +60,10 @@ class Scene:
         """(N, H, HEAD_SIZE) queries and (B, K, HEAD_SIZE) keys -> (C, T * H, K) weights."""
         queries = self.rotate_cells(queries).reshape(len(self.batch.owner), -1, HEAD_SIZE)
         keys = self.per_chunk(self.rotate_landmarks(keys))
-        return torch.baddbmm(self.landmark_bias, queries, keys.mT, alpha=HEAD_SIZE**-0.5).softmax(-1)
+        weights = torch.baddbmm(self.landmark_bias, queries, keys.mT, alpha=HEAD_SIZE**-0.5).softmax(-1)
+        if self.attended is not None:
+            self.attended.append(weights)
+        return weights
 
 
 def chunked(cells: Tensor) -> Tensor:
@@ -81,7 +84,7 @@ class LinkBlock(nn.Module):
     def __init__(self, width: int, hidden: int, link_width: int, pool_width: int, far: bool) -> None:
         super().__init__()
         self.far, self.pool_width = far, pool_width
-        links, self.pools = (LINKS - RAYS, POOLS) if far else (RAYS, 0)
+        links, self.pools = (MESSAGE_LINKS - RAYS, POOLS) if far else (RAYS, 0)
         self.message = nn.Linear(width, link_width + self.pools * pool_width, bias=False)
         self.expand = nn.Linear(width + links * link_width + self.pools * pool_width, hidden, bias=False)
         self.project = _residual_output(hidden, width)
@@ -91,7 +94,7 @@ class LinkBlock(nn.Module):
         own = modulate(x, film, batch.owner)
         links = batch.far if self.far else batch.near
         seen = gather(own, self.message(own), links, batch.pools[:, : self.pools], self.pool_width)
-        return torch.addmm(x, scene.drop(self.expand(seen).relu_()), self.project.weight.T)
+        return add_mlp(x, seen, self.expand.weight, self.project.weight, scene.keep(self.expand.out_features))
 
 
 class AttentionBlock(nn.Module):

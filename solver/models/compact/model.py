@@ -10,15 +10,17 @@ from torch import Tensor, nn
 
 from solver.arc.tasks import COLOURS
 from solver.grids.decoding import likeliest_grid
-from solver.grids.examples import Examples
-from solver.grids.features import FIELDS
+from solver.grids.examples import NO_WINDOW, Examples
+from solver.grids.features import FIELDS, PLACE_CODES
 from solver.grids.packing import CHUNK, chunks_needed
-from solver.grids.views import SYMMETRIES, draw_views, undo_view, viewed_shape
+from solver.grids.views import SYMMETRIES, draw_views, unchanged_views, undo_view, viewed_shape
 from solver.models.compact.batches import CellBatch, CellSampler, make_batch
 from solver.models.compact.config import CompactConfig, CompactRecipe
 from solver.models.compact.layers import AttentionBlock, CopyHead, LinkBlock, Scene, chunked
 from solver.models.compact.muon import Muon
-from solver.models.interface import Model, Stream, Vote, require_finite
+from solver.models.compact.ops import embed
+from solver.models.interface import Attention, Model, Stream, Vote, require_finite
+from solver.models.positions import sinusoids
 
 FEATURES = -(-sum(FIELDS) // 32) * 32  # one-hot columns, rounded up to suit matrix units
 PREDICTION_CHUNKS = 128  # about how many go through the network at once
@@ -59,25 +61,30 @@ class CompactModel(Model):
         roles = self.task_roles.index_select(0, batch.task).take_along_dim(batch.originals[..., None], dim=1)
         return torch.cat([fixed, turned.flatten(1)], dim=1), roles
 
-    def logits(self, batch: CellBatch, dropout: float = 0.0) -> Tensor:
+    def logits(self, batch: CellBatch, dropout: float = 0.0, attended: list[Tensor] | None = None) -> Tensor:
         """(N, 11): each cell's colour, or OUTSIDE. N cells, B examples, L layers, D width."""
         vectors, roles = self.viewed_tasks(batch)
         if dropout:
             roles = roles * (torch.rand_like(roles[..., :1]) >= dropout)
         films = self.film(vectors)
-        scene = Scene(batch, films.dtype, dropout)
+        scene = Scene(batch, films.dtype, dropout, self.config.rotary == "2d", attended)
         films = films.unflatten(1, (-1, 2, self.config.width)).transpose(0, 1).contiguous().float()  # (L, B, 2, D)
         *block_films, head_film = films.unbind()
 
-        features = films.new_zeros(len(batch.codes), self.embed.in_features, dtype=scene.dtype)
-        row_starts = torch.arange(0, features.numel(), features.shape[1], device=features.device)[:, None]
-        # Not `scatter_`, which on the CPU copies a 16-bit tensor to float32 and back.
-        features.view(-1).index_fill_(0, (row_starts + self.field_starts).add_(batch.codes).flatten(), 1)
-        x = self.embed(scene.drop(features))  # (N, D)
+        x = self._embed(batch.codes, scene)  # (N, D)
         x = x + torch.bmm(chunked(scene.colours), scene.per_chunk(self.embed_role(roles))).flatten(0, 1)
         for block, film in zip(self.blocks, block_films, strict=True):
             x = block(x, film, scene)
         return self.head(x, head_film, roles, scene)
+
+    def _embed(self, codes: Tensor, scene: Scene) -> Tensor:
+        keep = scene.keep(FEATURES)
+        for field in PLACE_CODES if self.config.absolute != "learned" else ():
+            keep[:, sum(FIELDS[:field]) : sum(FIELDS[: field + 1])] = 0
+        x = embed(codes, self.field_starts, self.embed.weight, keep)
+        if self.config.absolute == "2d":
+            x = x + sinusoids(torch.stack([codes[:, field] for field in PLACE_CODES], 1), x.shape[1]).to(x.dtype)
+        return x
 
     def forward(self, batch: CellBatch, dropout: float = 0.0) -> Tensor:
         losses = F.cross_entropy(self.logits(batch, dropout), batch.target.long(), reduction="none")
@@ -93,7 +100,9 @@ class CompactModel(Model):
             {"params": [self.task_vectors, self.task_roles], "lr": recipe.task_rate},
         ]
         return [
-            Muon(self.blocks.parameters(), recipe.matrix_rate, recipe.momentum, recipe.weight_decay, dtype),
+            Muon(
+                self.blocks.parameters(), recipe.matrix_rate, recipe.momentum, recipe.weight_decay, dtype, recipe.band
+            ),
             torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=recipe.weight_decay, fused=True),
         ]
 
@@ -111,5 +120,21 @@ class CompactModel(Model):
             frames = np.split(log_probs, np.cumsum(costs[part])[:-1] * CHUNK)
             for frame, row, symmetry, colours in zip(frames, rows[part], views.symmetry, views.colours, strict=True):
                 height, width = viewed_shape(symmetry, *questions.frames[row])
-                grid, log_prob = likeliest_grid(frame[: height * width].reshape(height, width, -1))
+                anywhere = questions.corners[row, 0] != NO_WINDOW
+                grid, log_prob = likeliest_grid(frame[: height * width].reshape(height, width, -1), anywhere)
                 yield Vote(undo_view(grid, symmetry, colours), LEAST_VOTE + math.exp(log_prob))
+
+    def attention(self, questions: Examples, row: int) -> Attention:
+        batch = make_batch(questions, np.array([row]), unchanged_views(1), self.config.landmarks)
+        attended: list[Tensor] = []
+        self.logits(batch.to(self.device), attended=attended)
+        height, width = questions.pairs.shapes[row, :2]
+        in_input = (batch.position.numpy() < (height, width)).all(axis=1) & (batch.weight > 0).numpy()
+        landmarks = batch.landmarks[0].numpy()
+        shown = batch.is_landmark[0].numpy() & in_input[landmarks]
+        names = [f"Block {number}" for number, kind in enumerate(self.config.blocks, 1) if kind == "a"]
+        layers = (weights.view(len(in_input), -1, len(landmarks)).mean(1).cpu().numpy() for weights in attended)
+        return Attention(
+            (np.cumsum(in_input) - 1)[landmarks[shown]],
+            {name: layer[in_input][:, shown] for name, layer in zip([*names, "Copy pointer"], layers, strict=True)},
+        )

@@ -1,7 +1,8 @@
 """Muon (Jordan et al., 2024): momentum, with each matrix's update made nearly orthogonal.
 
 `torch.optim.Muon` handles one matrix at a time and always in bfloat16. This one stacks matrices of equal shape,
-which matters when they are small, and works in the precision that the device is fast in.
+which matters when they are small, and works in the precision that the device is fast in. It can also orthogonalise
+bands of a matrix's rows one by one, at a cost in proportion to their height.
 """
 
 from collections import defaultdict
@@ -32,14 +33,21 @@ class Muon(torch.optim.Optimizer):
     _step_supports_amp_scaling = True
 
     def __init__(
-        self, matrices: Iterable[nn.Parameter], lr: float, momentum: float, weight_decay: float, dtype: torch.dtype
+        self,
+        matrices: Iterable[nn.Parameter],
+        lr: float,
+        momentum: float,
+        weight_decay: float,
+        dtype: torch.dtype,
+        band: int = 0,
     ) -> None:
+        """`band` is the number of rows that are orthogonalised together; 0 for all."""
         by_shape = defaultdict(list)
         for matrix in matrices:
             by_shape[matrix.shape].append(matrix)
         groups = [{"params": group} for group in by_shape.values()]
         super().__init__(groups, {"lr": lr, "momentum": momentum, "weight_decay": weight_decay})
-        self._dtype = dtype
+        self._dtype, self._band = dtype, band
 
     @torch.no_grad()
     def step(self, closure: Callable[[], float] | None = None) -> Any:
@@ -52,9 +60,11 @@ class Muon(torch.optim.Optimizer):
             if not state:
                 state["velocity"] = torch.zeros_like(grads)
             velocity = state["velocity"].lerp_(grads, 1 - group["momentum"])
-            updates = orthogonalise(grads.lerp_(velocity, group["momentum"]), self._dtype)
             rows, columns = matrices[0].shape
+            band = self._band if self._band and rows <= columns and not rows % self._band else rows
+            bands = grads.lerp_(velocity, group["momentum"]).view(-1, band, columns)
+            updates = orthogonalise(bands, self._dtype).reshape_as(grads).float()
             if group["weight_decay"]:
                 torch._foreach_mul_(matrices, 1 - group["lr"] * group["weight_decay"])
             rate = group["lr"] * max(1, rows / columns) ** 0.5
-            torch._foreach_add_(matrices, grads.copy_(updates).unbind(), alpha=-rate)
+            torch._foreach_add_(matrices, updates.unbind(), alpha=-rate)

@@ -1,6 +1,6 @@
-"""The compact model's two memory-bound operations: plain torch on any device, and fused kernels on the CPU.
+"""The compact model's operations: plain torch on any device, and fused or sparse kernels on the CPU.
 
-N cells, C chunks, B examples, D width.
+N cells, C chunks, B examples, D width, F features, H hidden units. A `keep` is a dropout mask with a row per chunk.
 """
 
 from typing import Any
@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from solver.grids.packing import CHUNK
-from solver.models.compact import kernels
+from solver.models.compact import kernels, sparse
 
 
 def modulate(x: Tensor, film: Tensor, owner: Tensor) -> Tensor:
@@ -26,6 +26,33 @@ def gather(own: Tensor, messages: Tensor, links: Tensor, pools: Tensor, pool_wid
     The columns before those travel over every link. A missing link gives zeros.
     """
     return (_Gather.apply if _has_kernels(own) else gather_plain)(own, messages, links, pools, pool_width)
+
+
+def embed(codes: Tensor, field_starts: Tensor, weight: Tensor, keep: Tensor) -> Tensor:
+    """The (D, F) linear map of (N, K) codes as one-hot vectors, each field from its start on."""
+    return (_Embed.apply if _is_sparse(keep, len(weight)) else embed_plain)(codes, field_starts, weight, keep)
+
+
+def add_mlp(x: Tensor, seen: Tensor, expand: Tensor, project: Tensor, keep: Tensor) -> Tensor:
+    """(N, D) `x` plus a ReLU network of `seen`, with one hidden layer. Most of its units are off for any one cell."""
+    is_sparse = _is_sparse(keep, x.shape[1], seen.shape[1])
+    return (_AddMlp.apply if is_sparse else add_mlp_plain)(x, seen, expand, project, keep)
+
+
+def embed_plain(codes: Tensor, field_starts: Tensor, weight: Tensor, keep: Tensor) -> Tensor:
+    features = keep.new_zeros(len(codes), weight.shape[1])
+    row_starts = torch.arange(0, features.numel(), features.shape[1], device=features.device)[:, None]
+    # Not `scatter_`, which on the CPU copies a 16-bit tensor to float32 and back.
+    features.view(-1).index_fill_(0, (row_starts + field_starts).add_(codes).flatten(), 1)
+    return F.linear(_kept(features, keep), weight)
+
+
+def add_mlp_plain(x: Tensor, seen: Tensor, expand: Tensor, project: Tensor, keep: Tensor) -> Tensor:
+    return torch.addmm(x, _kept(F.linear(seen, expand).relu_(), keep), project.T)
+
+
+def _kept(cells: Tensor, keep: Tensor) -> Tensor:
+    return (cells.unflatten(0, (-1, CHUNK)) * keep[:, None]).flatten(0, 1)
 
 
 def modulate_plain(x: Tensor, film: Tensor, owner: Tensor) -> Tensor:
@@ -54,6 +81,12 @@ def gather_plain(own: Tensor, messages: Tensor, links: Tensor, pools: Tensor, po
 
 def _has_kernels(x: Tensor) -> bool:
     return x.is_cpu and x.dtype in (torch.float32, torch.bfloat16)
+
+
+def _is_sparse(keep: Tensor, *widths: int) -> bool:
+    """The sparse kernels use one thread and float32. With more threads or fewer bits, dense products are as fast."""
+    suits = keep.is_cpu and keep.dtype == torch.float32 and torch.get_num_threads() == 1
+    return suits and not any(width % sparse.LANES for width in widths)
 
 
 def _array(tensor: Tensor) -> np.ndarray:
@@ -103,3 +136,38 @@ class _Gather(torch.autograd.Function):
         if pools.shape[1]:
             kernels.pool_backward(_array(grad), messages, out, pools, pool_width // 2, grad_messages)
         return grad[:, :own_width], torch.from_numpy(grad_messages).to(grad.dtype), None, None, None
+
+
+def _product(matrix: sparse.Sparse, dense: Tensor, rows: int, added: Tensor | None = None) -> Tensor:
+    out = dense.new_zeros(rows, dense.shape[1]) if added is None else added.clone()
+    sparse.add_product(matrix, _array(dense.contiguous()), _array(out))
+    return out
+
+
+class _Embed(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, codes: Tensor, field_starts: Tensor, weight: Tensor, keep: Tensor) -> Tensor:
+        ctx.features = sparse.one_hot_entries(_array(codes), _array(field_starts), _array(keep))
+        return _product(ctx.features, weight.T, len(codes))
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        return None, None, _product(sparse.transpose(ctx.features)[0], grads[0], ctx.features.span).T, None
+
+
+class _AddMlp(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, seen: Tensor, expand: Tensor, project: Tensor, keep: Tensor) -> Tensor:
+        ctx.hidden = sparse.positive_entries(_array(F.linear(seen, expand)), _array(keep))
+        by_unit = project.T.contiguous()  # (H, D)
+        ctx.save_for_backward(seen, expand, by_unit, keep)
+        return _product(ctx.hidden, by_unit, len(x), x)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        grad, (seen, expand, by_unit, keep) = grads[0].contiguous(), ctx.saved_tensors
+        grad_hidden = sparse.product_at(ctx.hidden, _array(grad), _array(by_unit), _array(keep))
+        turned, origins = sparse.transpose(ctx.hidden)
+        grad_seen = _product(ctx.hidden._replace(values=grad_hidden), expand, len(seen))
+        grad_expand = _product(turned._replace(values=grad_hidden.take(origins)), seen, len(expand))
+        return grad, grad_seen, grad_expand, _product(turned, grad, len(expand)).T, None

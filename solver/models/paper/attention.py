@@ -55,6 +55,7 @@ class Dense(NamedTuple):
     """Tokens are (B, L, ...)."""
 
     visible: Tensor
+    attended: list[Tensor] | None = None  # collects every attention's (B, L, L) mean weights over the heads
 
     def keyed(self, tokens: Tensor) -> Tensor:
         return tokens
@@ -63,6 +64,9 @@ class Dense(NamedTuple):
         return [Keys(keys, values, self.visible)]
 
     def attend(self, queries: Tensor, seen: list[Keys], dropout: float) -> Tensor:
+        if self.attended is not None:
+            scores = torch.einsum("bqhe,bkhe->bhqk", queries, seen[0].keys) * queries.shape[-1] ** -0.5
+            self.attended.append(scores.masked_fill(~self.visible[:, None, None], -torch.inf).softmax(-1).mean(1))
         return attend(queries, seen[0], dropout)
 
 

@@ -11,7 +11,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from solver.grids.canvas import BACKGROUND, PIXEL_VALUES
+from solver.grids.canvas import BACKGROUND, PIXEL_VALUES, Placements, draw_canvases
+from solver.grids.examples import Examples
+from solver.models.interface import Attention
 from solver.models.paper.attention import Dense, Keys, Layout
 from solver.models.paper.canvas_model import CanvasModel, embedding_table, one_hot
 from solver.models.paper.config import ViTConfig
@@ -73,14 +75,36 @@ class ViT(CanvasModel):
         self.head = nn.Linear(config.width, config.patch**2 * PIXEL_VALUES)
         nn.init.zeros_(self.head.bias)
 
-    def canvas_logits(self, task: Tensor, canvas: Tensor, dropout: float = 0.0) -> Tensor:
+    def canvas_logits(
+        self, task: Tensor, canvas: Tensor, dropout: float = 0.0, attended: list[Tensor] | None = None
+    ) -> Tensor:
         image = (one_hot(canvas, self.colours.dtype) @ self.colours).permute(0, 3, 1, 2)  # (B, D, S, S)
         patch = torch.arange(self.side**2, device=canvas.device)
         x = self.with_position(self.embed(image).flatten(2).mT, patch)  # (B, N, D)
         x = torch.cat([self.task_tokens.index_select(0, task)[:, None], x], 1)  # (B, 1 + N, D)
         visible = F.pad((to_patches(canvas, self.config.patch) != BACKGROUND).any(-1), (1, 0), value=True)
-        logits = self.encode(x, F.pad(patch, (1, 0)), Dense(visible), dropout, [])  # (B, 1 + N, P * P, 12)
+        logits = self.encode(x, F.pad(patch, (1, 0)), Dense(visible, attended), dropout, [])  # (B, 1 + N, P * P, 12)
         return from_patches(logits[:, 1:], self.config.patch)
+
+    def attention(self, questions: Examples, row: int) -> Attention:
+        """In the canvas's corner, with a patch to a cell if the model allows. A patch's cells share its weight."""
+        config, pairs = self.config, questions.pairs.select(np.array([row]))
+        scale = min(config.scale or config.patch, config.max_side // pairs.shapes[0, :2].max())
+        canvas, _ = draw_canvases(pairs, Placements(np.array([scale]), np.zeros((1, 2), np.int64)), config.canvas)
+        task, pixels = (torch.from_numpy(array).to(self.device) for array in (questions.task[[row]], canvas))
+        attended: list[Tensor] = []
+        self.canvas_logits(task, pixels, attended=attended)
+
+        # Each pixel of the input, by cell and then within it.
+        height, width = pairs.shapes[0, :2]
+        rows, cols, down, right = np.indices((height, width, scale, scale)).reshape(4, height * width, -1)
+        tokens = 1 + (rows * scale + down) // config.patch * self.side + (cols * scale + right) // config.patch
+        sharers = np.bincount(tokens.ravel())[tokens]
+        layers = (weights[0].cpu().numpy()[tokens[:, tokens.shape[1] // 2]] for weights in attended)
+        return Attention(
+            np.arange(len(tokens)),
+            {f"Layer {number}": (layer[:, tokens] / sharers).sum(-1) for number, layer in enumerate(layers, 1)},
+        )
 
     def coordinates(self, patch: Tensor, axes: str) -> Tensor:
         """(...) patch numbers -> (..., 2) rows and columns for "2d", or (..., 1)."""
