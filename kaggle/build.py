@@ -26,6 +26,7 @@ from solver.running.effort import parse_duration  # noqa: E402
 from solver.running.request import MAX_RUNS  # noqa: E402
 from solver.running.setup import Setup  # noqa: E402
 
+SOURCE_SUFFIXES = ".py", ".json", ".txt", ".html", ".css", ".js"
 BUNDLE = "solver.bundle"  # a zip file; under that suffix Kaggle would unpack it, to a layout that is not documented
 CHECKPOINT = "trained.safetensors.checkpoint"
 OURS = rf"(dataset|kernel)-metadata\.json|notebook\.ipynb|{BUNDLE}|{CHECKPOINT}|(weights|data)-\d+-.*"
@@ -82,7 +83,7 @@ def check(options: argparse.Namespace) -> None:
 
 
 def code_bundle() -> bytes:
-    sources = [path for path in sorted((HERE.parent / "solver").rglob("*")) if path.suffix in (".py", ".json", ".txt")]
+    sources = [path for path in sorted((HERE.parent / "solver").rglob("*")) if path.suffix in SOURCE_SUFFIXES]
     members = {path.relative_to(HERE.parent).as_posix(): path for path in sources}
     members |= {"launch.py": HERE / "launch.py", "LICENSE": HERE.parent / "LICENSE"}
     members["WEIGHTS.md"] = shipped_weights().with_name("README.md")

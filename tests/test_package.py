@@ -10,12 +10,12 @@ import numpy as np
 from tests.helpers import ROOT, make_task, shared_file, task_json, write_json
 from tools.start import DEMO_TASKS
 
-LAYERS = ["arc", "grids", "models", "learning", "running"]
+LAYERS = ["arc", "grids", "models", "learning", "running"]  # none imports `reports`
 # Loaded by every Python process of the run, workers included.
 GUARD = """
 import sys
 
-sys.modules["arckit"] = sys.modules["huggingface_hub"] = None
+sys.modules["arckit"] = sys.modules["huggingface_hub"] = sys.modules["matplotlib"] = None
 
 def refuse_network(event, arguments):
     if event in ("socket.connect", "socket.bind", "socket.getaddrinfo"):
@@ -35,7 +35,8 @@ def imports_of(path):
 
 def test_imports_point_down_and_need_only_what_kaggle_has():
     allowed = {"solver", "numpy", "tqdm", "safetensors", "numba", "torch", *sys.stdlib_module_names}
-    optional = {"importing.py": {"huggingface_hub"}}  # and only when asked for, as the wheel's test shows
+    # The first only when asked for, as the wheel's test shows; the second is part of numba.
+    optional = {"importing.py": {"huggingface_hub"}, "sparse.py": {"llvmlite"}}
     too_heavy = {"arc": {"numba", "torch"}, "grids": {"torch"}}
     for index, layer in enumerate(LAYERS):
         for path in (ROOT / "solver" / layer).rglob("*.py"):
@@ -50,6 +51,7 @@ def test_the_wheel_solves_outside_the_checkout_with_no_network_and_no_arckit(tmp
         wheel.extractall(tmp_path / "site")
     (tmp_path / "site" / "sitecustomize.py").write_text(GUARD)
     assert (tmp_path / "site" / "solver" / "learning" / "exclusions.json").exists()
+    assert (tmp_path / "site" / "solver" / "reports" / "templates" / "report.js").exists()
     task, answer = make_task("a", np.fliplr, 0)
     write_json(tmp_path / "a.json", task_json(task))
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}

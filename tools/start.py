@@ -3,6 +3,7 @@
 import argparse
 import hashlib
 import os
+import shutil
 import subprocess
 import sys
 import venv
@@ -40,6 +41,23 @@ def set_up(extra: str, cpu_only: bool) -> None:
     stamp.write_text(wanted)
 
 
+def system_browser() -> str | None:
+    return next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+
+
+def set_up_browser() -> None:
+    """The tests of the pages use the system's Chromium or else Playwright's own, which it downloads only once."""
+    if system_browser():
+        return
+    print("Installing Chromium", flush=True)
+    if shutil.which("apt-get") and os.geteuid() == 0:  # as in a container
+        subprocess.run(["apt-get", "update", "-qq"])
+        install = ["apt-get", "install", "-qq", "--no-install-recommends", "chromium"]
+        subprocess.run(install, env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"}, stdout=subprocess.DEVNULL)
+    if not system_browser():
+        subprocess.run([PYTHON, "-m", "playwright", "install", "chromium"], check=True)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Further arguments go to the solver or to pytest.")
     parser.add_argument("command", choices=[*COMMANDS, "install"])
@@ -50,6 +68,8 @@ def main() -> int:
     extra, arguments = COMMANDS.get(options.command, ("all", []))
     try:
         set_up(extra, options.cpu)
+        if options.command == "test":
+            set_up_browser()
     except subprocess.CalledProcessError:
         print("The installation failed; the messages above say why.", file=sys.stderr)
         return 1

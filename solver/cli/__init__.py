@@ -5,13 +5,22 @@ import signal
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from solver.arc.errors import InputError, SolverError
-from solver.cli import check_varc, import_varc, score, solve, train
+from solver.cli import check_varc, explain, import_varc, report, score, solve, task_map, train
 from solver.running.ranks import torchrun_rank
 
-COMMANDS = {"solve": solve, "score": score, "train": train, "import-varc": import_varc, "check-varc": check_varc}
+COMMANDS = {
+    "solve": solve,
+    "score": score,
+    "report": report,
+    "explain": explain,
+    "map": task_map,
+    "train": train,
+    "import-varc": import_varc,
+    "check-varc": check_varc,
+}
 
 
 def main(argv: Sequence[str] | None = None, launched: float | None = None) -> int:
@@ -26,8 +35,13 @@ def main(argv: Sequence[str] | None = None, launched: float | None = None) -> in
     rank = torchrun_rank()
     logging.getLogger("solver").setLevel(logging.WARNING if rank and rank.number else logging.INFO)  # rank 0 speaks
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    return exit_code(COMMANDS[name].run, options)
+
+
+def exit_code(command: Callable[[Namespace], None], options: Namespace) -> int:
+    """Runs the command, and turns what may go wrong into a message."""
     try:
-        COMMANDS[name].run(options)
+        command(options)
     except SolverError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1

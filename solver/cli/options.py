@@ -2,9 +2,11 @@
 
 import argparse
 from collections.abc import Callable
+from typing import Any
 
 from solver.arc.errors import InputError
 from solver.arc.sources import BUILT_IN
+from solver.running.effort import DEFAULT_SECONDS_PER_TASK
 
 SOLUTIONS_HELP = "a solutions file, tasks that include their test outputs, or a built-in set"
 SOURCE_HELP = f"a challenges file, a one-task file, a folder of those, or one of {', '.join(BUILT_IN)}"
@@ -48,4 +50,32 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     add_settings_option(parser)
     parser.add_argument("--devices", default="auto", help="auto (default), cpu, or a list such as cuda:0,cuda:1")
     parser.add_argument("--workers", type=int, metavar="N", help="processes (default: one for each core or GPU)")
+    add_seed_option(parser)
+
+
+def add_seed_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--seed", type=number(int, 0), default=0, metavar="N", help="default: 0")
+
+
+def add_solving_options(parser: argparse.ArgumentParser) -> None:
+    effort = parser.add_mutually_exclusive_group()
+    effort.add_argument("--budget", metavar="TIME", help="for the whole run, such as 12h, 90m or 30s")
+    effort.add_argument(
+        "--seconds-per-task",
+        type=float,
+        metavar="N",
+        help=f"wall clock on one worker, prediction included (default: {DEFAULT_SECONDS_PER_TASK:g}, "
+        "but on a GPU VARC's models run their whole recipe)",
+    )
+    effort.add_argument("--steps", type=int, metavar="N", help="training steps per task; repeatable on the CPU")
+    parser.add_argument(
+        "--weights", nargs="+", metavar="FILE", help="their votes are pooled (default: shipped weights)"
+    )
+    parser.add_argument("--runs", type=int, default=1, metavar="N", help="pooled runs of each weight file (default: 1)")
+    add_run_options(parser)
+
+
+def solving_options(options: argparse.Namespace) -> dict[str, Any]:
+    """What `add_solving_options` parsed, as `solve` takes it."""
+    names = "budget", "seconds_per_task", "steps", "weights", "runs", "devices", "workers", "seed"
+    return {name: getattr(options, name) for name in names} | {"settings": dict(options.settings)}

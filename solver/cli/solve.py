@@ -7,8 +7,7 @@ from solver.arc.errors import InputError, SolverError
 from solver.arc.files import prepare_output
 from solver.arc.scoring import score, solutions_for
 from solver.arc.sources import input_files, load_solutions, load_tasks
-from solver.cli.options import SOLUTIONS_HELP, SOURCE_HELP, add_run_options
-from solver.running.effort import DEFAULT_SECONDS_PER_TASK
+from solver.cli.options import SOLUTIONS_HELP, SOURCE_HELP, add_solving_options, solving_options
 from solver.running.keeping import recall
 from solver.running.planning import dry_run
 from solver.running.ranks import TORCHRUN_SECONDS, torchrun_rank
@@ -16,41 +15,24 @@ from solver.running.record import record_path
 from solver.running.request import make_request
 from solver.running.solving import assist, carry_out
 
-PASSED_ON = ("budget", "seconds_per_task", "steps", "weights", "runs", "joint", "devices", "workers", "seed")
-
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", required=True, metavar="SOURCE", help=SOURCE_HELP)
     parser.add_argument("--out", type=Path, default="submission.json", metavar="FILE", help="default: %(default)s")
-    effort = parser.add_mutually_exclusive_group()
-    effort.add_argument("--budget", metavar="TIME", help="for the whole run, such as 12h, 90m or 30s")
-    effort.add_argument(
-        "--seconds-per-task",
-        type=float,
-        metavar="N",
-        help=f"wall clock on one worker, prediction included (default: {DEFAULT_SECONDS_PER_TASK:g}, "
-        "but on a GPU VARC's models run their whole recipe)",
-    )
-    effort.add_argument("--steps", type=int, metavar="N", help="training steps per task; repeatable on the CPU")
-    parser.add_argument(
-        "--weights", nargs="+", metavar="FILE", help="their votes are pooled (default: shipped weights)"
-    )
-    parser.add_argument("--runs", type=int, default=1, metavar="N", help="pooled runs of each weight file (default: 1)")
+    add_solving_options(parser)
     parser.add_argument("--joint", action="store_true", help="train one model on the demos of all the tasks together")
     parser.add_argument("--only", nargs="+", metavar="ID", help="solve only these tasks")
     parser.add_argument("--limit", type=int, metavar="N", help="solve only the first N tasks")
     parser.add_argument("--solutions", metavar="SOURCE", help=f"print the score at the end; {SOLUTIONS_HELP}")
     parser.add_argument("--dry-run", action="store_true", help="time this machine briefly and print the plan")
     parser.add_argument("--fresh", action="store_true", help="also solve the tasks that the run record already has")
-    add_run_options(parser)
     return parser
 
 
 def run(options: argparse.Namespace) -> None:
     tasks = load_tasks(options.tasks, options.only, options.limit, keep_bad=True)
-    passed = {name: getattr(options, name) for name in PASSED_ON}
-    request, rank = make_request(tasks, settings=dict(options.settings), **passed), torchrun_rank()
+    request, rank = make_request(tasks, joint=options.joint, **solving_options(options)), torchrun_rank()
     if rank and options.dry_run:
         raise InputError("--dry-run times one machine; run it without torchrun")
     launched = options.launched - TORCHRUN_SECONDS * bool(rank)

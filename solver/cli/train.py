@@ -3,9 +3,11 @@
 import argparse
 from pathlib import Path
 
+from solver.arc.errors import SolverError
 from solver.cli.options import add_run_options, number
 from solver.models.catalogue import PRESETS
 from solver.running.effort import parse_duration
+from solver.running.ranks import torchrun_rank
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -57,3 +59,16 @@ def run(options: argparse.Namespace) -> None:
         workers=options.workers,
         seed=options.seed,
     )
+    if not ((rank := torchrun_rank()) and rank.number):
+        _chart(options.out)
+
+
+def _chart(weights: Path) -> None:
+    """The weights are safe by now, so a chart that cannot be made is no error."""
+    try:
+        from solver.reports.curves import write_curves
+
+        if path := write_curves(weights):
+            print(f"Wrote {path}.")
+    except SolverError as error:
+        print(f"No chart of the curves: {error}")

@@ -1,0 +1,35 @@
+"""Solve one task, and write a page that shows its training, its votes and the model's attention."""
+
+import argparse
+from pathlib import Path
+
+from solver.arc.errors import InputError
+from solver.arc.files import prepare_output
+from solver.arc.scoring import solutions_for
+from solver.arc.sources import load_solutions, load_tasks, source_files
+from solver.cli.options import SOLUTIONS_HELP, SOURCE_HELP, add_solving_options, solving_options
+from solver.running.request import make_request
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tasks", required=True, metavar="SOURCE", help=SOURCE_HELP)
+    parser.add_argument("--only", metavar="ID", help="the task, if the source has several")
+    parser.add_argument("--solutions", metavar="SOURCE", help=f"mark the right grid; {SOLUTIONS_HELP}")
+    parser.add_argument("--out", type=Path, default="explanation.html", metavar="FILE", help="default: %(default)s")
+    add_solving_options(parser)
+    return parser
+
+
+def run(options: argparse.Namespace) -> None:
+    task, *others = load_tasks(options.tasks, options.only and [options.only], limit=2)
+    if others:
+        raise InputError(f"{options.tasks}: has several tasks; choose one, as in --only {task.id}")
+    solutions = solutions_for([task], load_solutions(options.solutions), options.solutions) if options.solutions else {}
+    sources = [file for source in (options.tasks, options.solutions) if source for file in source_files(source)]
+    prepare_output(options.out, [*sources, *make_request([task], **solving_options(options)).setup.weights])
+
+    from solver.reports.explanation import explain
+
+    explain(task, solutions, options.launched, **solving_options(options)).write(options.out)
+    print(f"Wrote {options.out}.")

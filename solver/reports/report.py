@@ -1,0 +1,105 @@
+"""The report of a run: a page with its score and every task, or a picture of the solved ones."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from solver.arc.drawing import Strip, draw
+from solver.arc.errors import InputError
+from solver.arc.scoring import score, solutions_for
+from solver.arc.submission import Submission
+from solver.arc.tasks import BadTask, Solutions, Task, digit_rows
+from solver.reports import charts
+from solver.reports.outcomes import Outcome, fewest_wrong
+from solver.reports.pages import Page, demos_data, render
+from solver.reports.review import Question, Review, explains, pass_at, review
+from solver.running.results import TaskResult
+
+PICTURED_TASKS = 8
+
+
+def review_all(
+    tasks: Sequence[Task | BadTask], submission: Submission, solutions: Solutions, results: Mapping[str, TaskResult]
+) -> list[Review]:
+    """A result is left out if the submission has other attempts than it gives."""
+    fitting = {task_id: result for task_id, result in results.items() if explains(result, submission.get(task_id))}
+    return [review(task, submission, solutions, fitting.get(task.id)) for task in tasks if isinstance(task, Task)]
+
+
+def report(
+    tasks: Sequence[Task | BadTask],
+    submission: Submission,
+    solutions: Solutions | None = None,
+    results: Mapping[str, TaskResult] | None = None,
+    title: str = "Report",
+) -> Page:
+    """`results`, such as those of a `Run`, add the votes and the times. Every task given counts in the score."""
+    answers = solutions_for(tasks, solutions, "the solutions") if solutions else {}
+    reviews = review_all(tasks, submission, answers, results or {})
+    counts = Counter(one.outcome for one in reviews)
+    return render(
+        "report",
+        title,
+        {"tasks": list(map(_task_data, reviews))},
+        score=score(submission, answers) if answers else None,
+        whole_set=len(solutions or ()),
+        outcomes={outcome: counts[outcome] for outcome in Outcome if counts[outcome]},
+        total=len(reviews),
+        pass_chart=_pass_chart(pass_at(reviews, len(answers))) if answers else None,
+        time=_time_spent(reviews),
+        unreadable=[task.error for task in tasks if isinstance(task, BadTask)],
+    )
+
+
+def picture(reviews: Sequence[Review]) -> str:
+    """The first few solved tasks, as SVG: two demos, and the test input with the right attempt."""
+    strips: list[Strip] = []
+    for task, (question, *_), _ in [one for one in reviews if one.outcome is Outcome.SOLVED][:PICTURED_TASKS]:
+        attempt = question.attempts[(question.rank or 1) - 1]
+        assert attempt is not None
+        strips.append((task.id, [*task.captioned_demos()[:4], ("Test input", question.input), ("Its answer", attempt)]))
+    if not strips:
+        raise InputError("a picture shows solved tasks, and none of these is known to be solved")
+    return draw(strips)
+
+
+def _pass_chart(scores: Mapping[int, float]) -> dict[str, str]:
+    figure, [axes] = charts.panels()
+    charts.draw_lines(axes, {"": (list(scores), [100 * x for x in scores.values()])}, "Attempts, k", "pass@k, %", "x")
+    axes.set(xticks=list(scores), ylim=(0, 1 + 110 * max(scores.values())))
+    return {"src": charts.inline(figure), "alt": ", ".join(f"pass@{k} {share:.1%}" for k, share in scores.items())}
+
+
+def _time_spent(reviews: Sequence[Review]) -> dict[str, Any] | None:
+    timed = [(one.outcome, one.result) for one in reviews if one.result and one.result.seconds]
+    if not timed:
+        return None
+    total, predicting = (sum(getattr(result, name) for _, result in timed) for name in ("seconds", "predict_seconds"))
+    parts = {"Training": total - predicting, "Predicting": predicting}
+    if any(outcome is Outcome.SOLVED for outcome, _ in timed):
+        parts["Both, on solved tasks"] = sum(result.seconds for outcome, result in timed if outcome is Outcome.SOLVED)
+    return {"total": total, "tasks": len(timed), "parts": parts}
+
+
+def _task_data(one: Review) -> dict[str, Any]:
+    result = one.result
+    return {
+        "id": one.task.id,
+        "outcome": one.outcome,
+        "demos": demos_data(one.task),
+        "questions": list(map(_question_data, one.questions)),
+        "work": result and {"seconds": round(result.seconds, 1), "steps": result.steps, "error": result.error},
+    }
+
+
+def _question_data(question: Question) -> dict[str, Any]:
+    answer = question.answer
+    return {
+        "input": digit_rows(question.input),
+        "attempts": [None if grid is None else digit_rows(grid) for grid in question.attempts],
+        "shares": [round(share, 3) for _, share in question.candidates[: len(question.attempts)]],
+        "answer": None if answer is None else digit_rows(answer),
+        "wrong": None if answer is None else fewest_wrong(question.given, answer),
+        "rank": question.rank,
+        "outcome": question.outcome,
+    }

@@ -1,0 +1,84 @@
+const MAP_BOX = 210;
+const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
+const note = (text) => element("p", { className: "quiet" }, text);
+const clamp = (value, count) => Math.min(Math.max(value, 0), count - 1);
+
+async function inflate(text) {
+  const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+  return new Uint8Array(await new Response(stream).arrayBuffer());
+}
+
+// `levels` has, for each layer, a row for each cell and then one for their mean, with a byte for each key.
+async function attentionViews(input, { layers, keys, peaks, levels: packed }) {
+  const levels = await inflate(packed), height = input.length, width = input[0].length, cells = height * width;
+  const keyOf = new Map(keys.map((cell, index) => [cell, index]));
+  let chosen = Math.floor(height / 2) * width + Math.floor(width / 2);
+
+  const mapsFrom = (query) => layers.map((name, layer) => {
+    const first = (layer * (cells + 1) + query) * keys.length;
+    const shade = (pen, r, c, side) => {
+      const level = keyOf.has(r * width + c) ? levels[first + keyOf.get(r * width + c)] / 255 : 0;
+      pen.fillStyle = "#000a";
+      pen.fillRect(0, 0, side, side);
+      pen.fillStyle = `rgb(255 250 200 / ${level})`;
+      pen.fillRect(0, 0, side, side);
+    };
+    return captioned(gridCanvas(input, name, shade), `${name}, up to ${(100 * peaks[layer][query]).toFixed(1)}%`);
+  });
+
+  const mark = (pen, r, c, side) => r * width + c === chosen && outline(pen, side);
+  const picker = gridCanvas(input, "Choose a cell with the arrow keys", mark, MAP_BOX);
+  Object.assign(picker, { tabIndex: 0, role: "application" });
+  const where = element("span", { role: "status" }), fromCell = row();
+  fromCell.classList.add("from-cell");
+
+  function choose(r, c) {
+    chosen = clamp(r, height) * width + clamp(c, width);
+    where.textContent = `Row ${clamp(r, height) + 1}, column ${clamp(c, width) + 1}`;
+    picker.paint();
+    fromCell.replaceChildren(...mapsFrom(chosen));
+  }
+  picker.addEventListener("click", ({ offsetX, offsetY }) =>
+    choose(Math.floor(offsetY / picker.clientHeight * height), Math.floor(offsetX / picker.clientWidth * width)));
+  picker.addEventListener("keydown", (event) => {
+    if (!(event.key in ARROWS)) return;
+    event.preventDefault();
+    choose(Math.floor(chosen / width) + ARROWS[event.key][0], chosen % width + ARROWS[event.key][1]);
+  });
+  choose(Math.floor(height / 2), Math.floor(width / 2));
+
+  return [
+    note("Click a cell, or use the arrow keys. The brighter a cell in a map, the more attention it gets; heads are averaged."),
+    captioned(picker, where),
+    fromCell,
+    element("h4", {}, "Mean over all cells"),
+    row(...mapsFrom(cells)),
+  ];
+}
+
+async function testSection({ input, answer, rank, candidates, runs, attention }, index) {
+  const section = element("section", {}, element("h2", {}, `Test ${index + 1}`));
+  const verdict = rank ? `Answer; it came in place ${rank}` : "Answer; it had no vote";
+  section.append(row(gridFigure(input, "Input"), answer && gridFigure(answer, verdict, candidates[0]?.[0])));
+
+  section.append(element("h3", {}, "The prediction as training proceeds"), note("From one view, the same each time."));
+  for (const { name, previews } of runs) {
+    const figures = previews.map(([steps, grid]) => guessFigure(grid, `Step ${steps}`, answer));
+    section.append(element("div", { className: "previews" }, runs.length > 1 && element("h4", {}, name), row(...figures)));
+  }
+
+  const guesses = candidates.map(([grid, share], place) =>
+    guessFigure(grid, `${place < 2 ? "Attempt" : "Place"} ${place + 1}, ${percent(share)} of votes`, answer));
+  const votes = guesses.length ? row(...guesses) : note("No view gave a valid grid.");
+  section.append(element("h3", {}, "Candidates"), element("div", { className: "candidates" }, votes));
+
+  for (const { name, maps } of attention) {
+    const views = maps ? await attentionViews(input, maps) : [note("This model has no attention between cells to show.")];
+    section.append(element("h3", {}, `Attention after training: ${name}`), ...views);
+  }
+  return section;
+}
+
+byId("demos").append(demosRow(data.demos));
+byId("tests").append(...await Promise.all(data.tests.map(testSection)));
