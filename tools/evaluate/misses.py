@@ -1,0 +1,26 @@
+"""Count missed questions by cause."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from solver import TaskResult
+from solver.arc.scoring import rank_of
+from solver.arc.submission import ATTEMPTS
+from solver.reports.outcomes import Outcome, judge
+from tools.evaluate.exams import Exam
+
+
+def causes(exams: Sequence[Exam], results: Sequence[TaskResult]) -> Counter[str]:
+    """Each task counts once, shared among its unseen questions. The exams must include the demos."""
+    counts: Counter[str] = Counter()
+    for exam, result in zip(exams, results, strict=True):
+        questions = [
+            ([grid for grid, _ in x], answer) for x, answer in zip(result.candidates, exam.answers, strict=True)
+        ]
+        fitted = all(rank_of(answer, grids) == 1 for grids, answer in questions[exam.unseen.stop :])
+        for grids, answer in questions[exam.unseen]:
+            outcome = judge(grids[: len(ATTEMPTS)], grids, answer)
+            wrong_cells = outcome in (Outcome.NEARLY_RIGHT, Outcome.FAR_OFF)
+            cause = ("not generalised" if fitted else "demos not fitted") if wrong_cells else str(outcome)
+            counts[cause] += 1 / exam.unseen.stop
+    return counts
