@@ -1,0 +1,36 @@
+import json
+import shlex
+
+import numpy as np
+import pytest
+
+from solver.cli import train
+from solver.models.catalogue import PRESETS
+from solver.models.headers import read_header
+from solver.models.settings import offline_method
+from tests.helpers import TINY, make_task, task_json, write_json
+from tools import ablate
+from tools.evaluate.arms import parse_arm
+
+
+@pytest.mark.parametrize("preset", ["compact", "vit-6m", "unet-7m"])
+def test_every_variant_is_made_of_existing_options(preset):
+    for variants in ablate.ablations(PRESETS[preset].family).values():
+        for training, solving in variants.values():
+            options = train.make_parser().parse_args(["--data", "x", "--out", "y", *shlex.split(training or "")])
+            config, _ = offline_method(PRESETS[preset], dict(options.settings), on_gpu=False, has_weights=False)
+            assert all(str(getattr(config, name)) == value for name, value in options.settings)
+            assert parse_arm(f"a={solving}").options["joint"] == ("--joint" in solving)
+
+
+def test_an_ablation_trains_the_same_model_and_leaves_a_table_and_a_chart(tmp_path, tiny_weights, monkeypatch, cli):
+    monkeypatch.setitem(ablate.SHARED, "tasks", {"1": ablate.Variant("--limit 1"), "0": ablate.RANDOM})
+    source = write_json(tmp_path / "tasks.json", {x: task_json(*make_task(x, np.flipud, ord(x))) for x in "ab"})
+    arguments = ["--tasks", source, "--only", "a", "--out", tmp_path, "--weights", tiny_weights, "--solve=--steps 1"]
+    arguments = [*map(str, arguments), "--ablations", "tasks"]
+    assert ablate.main(arguments) == 2
+    assert ablate.main([*arguments, f"--train=--data {source} --steps 1 --workers 1"]) == 0
+    header = read_header(tmp_path / "trained-limit-1.0.safetensors")
+    assert (header.config, header.task_ids) == (TINY, ["a"])
+    assert list(json.loads((tmp_path / "ablations.json").read_text())) == ["tasks: 1", "tasks: 0"]
+    assert (tmp_path / "tasks.svg").exists()

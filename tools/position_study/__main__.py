@@ -1,0 +1,122 @@
+"""Compare position encodings in transformers that each learn one ARC task. The same command resumes."""
+
+import argparse
+import hashlib
+import json
+import multiprocessing
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import torch
+from tqdm import tqdm
+
+from solver.arc.corpus import load_corpus
+from solver.arc.files import prepare_output, read_json, write_atomically
+from solver.cli import exit_code
+from solver.cli.options import number
+from solver.running.devices import worker_devices
+from tools.position_study import plan, pretrained
+from tools.position_study.data import Split, split, task_pairs, wanted_pairs
+from tools.position_study.summary import write_figure
+from tools.position_study.trial import Trial, run_trial
+
+DEFAULT_PRETRAINED = "Salesforce/codet5p-220m"
+_device = "cpu"  # of this worker
+
+
+class Job(NamedTuple):
+    trial: Trial
+    scale: plan.Scale
+    pairs: Split
+    path: Path
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m tools.position_study", description=__doc__)
+    parser.add_argument("--data", nargs="+", required=True, metavar="SOURCE", help="packed pairs, or RE-ARC files")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR")
+    parser.set_defaults(scale=plan.USUAL)
+    scale = parser.add_mutually_exclusive_group()
+    scale.add_argument("--quick", dest="scale", action="store_const", const=plan.QUICK, help="every arm, briefly")
+    scale.add_argument("--paper", dest="scale", action="store_const", const=plan.PAPER, help="the paper's settings")
+    parser.add_argument(
+        "--pretrained",
+        nargs="?",
+        const=DEFAULT_PRETRAINED,
+        metavar="NAME",
+        help=f"also fine-tune this T5 model, from the Hugging Face hub or a folder (default: {DEFAULT_PRETRAINED})",
+    )
+    parser.add_argument("--figures", nargs="+", choices=["3", "5", "6", "7"], help="only these of the paper's")
+    parser.add_argument("--only", nargs="+", metavar="ID", help="the tasks of Figures 6 and 7")
+    parser.add_argument("--steps", type=number(int, 1), metavar="N", help="for each model that starts from scratch")
+    parser.add_argument("--devices", default="auto", help="auto (default), cpu, or a list such as cuda:0,cuda:1")
+    parser.add_argument("--workers", type=int, metavar="N", help="processes (default: one for each core or GPU)")
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return exit_code(study, make_parser().parse_args(argv))
+
+
+def study(options: argparse.Namespace) -> None:
+    scale = replace(options.scale, tasks=tuple(options.only or options.scale.tasks))
+    scale = replace(scale, steps=options.steps or scale.steps)
+    figures = plan.figures(with_pretrained=bool(options.pretrained))
+    figures = {name: groups for name, groups in figures.items() if not options.figures or name[-1] in options.figures}
+    arms = dict.fromkeys(arm for groups in figures.values() for bars in groups.values() for arm in bars.values())
+    jobs, devices = _jobs(list(arms), scale, options), worker_devices(options.devices, options.workers)
+    if options.pretrained:
+        pretrained.load(options.pretrained)  # to download it once, and to fail early
+    prepare_output(jobs[0].path, [])
+    if pending := [job for job in jobs if not job.path.exists()]:
+        context = multiprocessing.get_context("spawn")
+        free = context.SimpleQueue()
+        for device in (devices := devices[: len(pending)]):
+            free.put(device)
+        with ProcessPoolExecutor(len(devices), context, _take_device, (free,)) as pool:
+            list(tqdm(pool.map(_work, pending), total=len(jobs), initial=len(jobs) - len(pending), unit="model"))
+    results = {job.trial: read_json(job.path) for job in jobs}
+    for name, groups in figures.items():
+        print(f"\n{write_figure(options.out, name, groups, results)}")
+
+
+def _jobs(arms: list[plan.Arm], scale: plan.Scale, options: argparse.Namespace) -> list[Job]:
+    corpus, jobs = load_corpus(options.data), []
+    splits: dict[tuple[str, str], tuple[Split, str]] = {}
+    settings = asdict(replace(scale, tasks=(), seeds=()))
+    for arm in arms:
+        for task_id in [plan.LINES_TASK] if arm.on_lines else scale.tasks:
+            if (task_id, arm.data) not in splits:
+                pairs = split(task_pairs(corpus, task_id), task_id, arm, scale)
+                if len(pairs.training) < (wanted := wanted_pairs(arm, scale)):
+                    print(f"Too little data: {task_id} trains on {len(pairs.training):,} pairs, not {wanted:,}.")
+                grids = (grid for part in pairs for pair in part for grid in pair)
+                splits[task_id, arm.data] = pairs, _digest(b"".join(bytes(x.shape) + x.tobytes() for x in grids))
+            pairs, digest = splits[task_id, arm.data]
+            for seed in scale.seeds:
+                trial = Trial(arm, task_id, seed, options.pretrained if arm.size == plan.PRETRAINED else None)
+                key = _digest(json.dumps([trial, settings, digest]).encode())
+                jobs.append(Job(trial, scale, pairs, options.out / "trials" / f"{key}.json"))
+    return sorted(jobs, key=lambda job: job.trial.seed)
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:20]
+
+
+def _take_device(free: "multiprocessing.SimpleQueue[str]") -> None:
+    global _device
+    _device = free.get()
+    torch.set_num_threads(1)
+
+
+def _work(job: Job) -> None:
+    write_atomically(job.path, json.dumps(run_trial(job.trial, job.scale, job.pairs, _device)).encode())
+
+
+if __name__ == "__main__":
+    sys.exit(main())

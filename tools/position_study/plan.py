@@ -1,0 +1,126 @@
+"""Which models the study trains, and at what scale."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+ENCODINGS = "1D sinusoidal", "2D sinusoidal", "learned", "1D rotary", "2D rotary", "relative bias"
+# Hidden units for each 512 of the width, layers, heads.
+SIZES = {"small": (1024, 1, 4), "medium": (1024, 4, 8), "large": (2024, 6, 8), "decoder-only": (1024, 4, 8)}
+PRETRAINED = "pretrained"
+LINES_TASK = "22eb0ac0"  # it draws lines, which run either all across or all down
+SHORT_TASKS = "68b16354", "913fb3ed", "3aa6fb7a"
+PAPER_TASKS = (*SHORT_TASKS, LINES_TASK, "36d67576", "08ed6ac7", "e8593010", "e21d9049", "39e1d7f9")
+
+
+class Shape(NamedTuple):
+    width: int
+    hidden: int
+    layers: int  # in the encoder, and again in the decoder
+    heads: int
+    has_encoder: bool
+    dropout: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scale:
+    tasks: tuple[str, ...]
+    seeds: tuple[int, ...]
+    width: int
+    dropout: float
+    rate: float
+    scheduled: bool  # whether the rate warms up and then falls to 0
+    batch: int
+    steps: int
+    much: int  # training pairs
+    little: int
+    line_pairs: int  # of LINES_TASK
+    held_out: int
+    pretrained_steps: int
+
+    def shape(self, size: str) -> Shape:
+        hidden, layers, heads = SIZES[size]
+        return Shape(self.width, hidden * self.width // 512, layers, heads, size != "decoder-only", self.dropout)
+
+
+USUAL = Scale(
+    tasks=SHORT_TASKS,
+    seeds=(0, 1),
+    width=64,
+    dropout=0.0,
+    rate=3e-3,
+    scheduled=True,
+    batch=16,
+    steps=2000,
+    much=4000,
+    little=400,
+    line_pairs=4000,
+    held_out=200,
+    pretrained_steps=125,
+)
+QUICK = replace(
+    USUAL,
+    tasks=SHORT_TASKS[:1],
+    seeds=(0,),
+    steps=30,
+    much=200,
+    little=20,
+    line_pairs=200,
+    held_out=16,
+    pretrained_steps=4,
+)
+# The paper gives no length: these steps are 20 epochs of the larger set, and of the 1,000 pairs of the lines.
+PAPER = Scale(
+    tasks=PAPER_TASKS,
+    seeds=(42,),
+    width=512,
+    dropout=0.1,
+    rate=1e-4,
+    scheduled=False,
+    batch=64,
+    steps=31_250,
+    much=100_000,
+    little=10_000,
+    line_pairs=1000,
+    held_out=500,
+    pretrained_steps=313,
+)
+
+
+class Arm(NamedTuple):
+    size: str  # one of SIZES, or PRETRAINED
+    encoding: str  # one of ENCODINGS, or "column bias"
+    bracketed: bool = False
+    data: str = "much"  # or "little"; or "horizontal" or "vertical" of LINES_TASK
+
+    @property
+    def on_lines(self) -> bool:
+        return self.data in ("horizontal", "vertical")
+
+
+def figures(with_pretrained: bool) -> dict[str, dict[str, dict[str, Arm]]]:
+    """By the paper's figure, then by group of bars, then by bar."""
+    line_models = {"medium": "medium, from scratch"} | ({PRETRAINED: PRETRAINED} if with_pretrained else {})
+    across, down = (Arm("", "relative bias", True, data) for data in ("horizontal", "vertical"))
+    lines = {
+        "figure-3": {"horizontal": across, "vertical": down},
+        "figure-5": {"vertical": down, "vertical, column bias": down._replace(encoding="column bias")},
+    }
+    return {
+        figure: {
+            group: {bar: arm._replace(size=size) for bar, arm in bars.items()} for size, group in line_models.items()
+        }
+        for figure, bars in lines.items()
+    } | {
+        "figure-6": {
+            size: {
+                "1D raw": Arm(size, "1D sinusoidal"),
+                "1D bracketed": Arm(size, "1D sinusoidal", bracketed=True),
+                "2D": Arm(size, "2D sinusoidal"),
+            }
+            for size in SIZES
+        },
+        "figure-7": {
+            f"{data} data": {encoding: Arm("medium", encoding, data=data) for encoding in ENCODINGS}
+            for data in ("much", "little")
+        },
+    }

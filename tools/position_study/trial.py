@@ -1,0 +1,77 @@
+"""Train one model on one task, and test it."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from solver.arc.tasks import Pair
+from tools.position_study.data import Split
+from tools.position_study.plan import PRETRAINED, Arm, Scale
+from tools.position_study.pretrained import Pretrained
+from tools.position_study.tokens import MOST_TOKENS, PAD, encode
+from tools.position_study.transformer import Transformer, Translator
+
+SORTED_BATCHES = 8  # are drawn together and sorted by length, to save padding
+PRETRAINED_RATE, WARM_UP = 3e-4, 0.05
+
+
+class Trial(NamedTuple):
+    arm: Arm
+    task_id: str
+    seed: int
+    pretrained: str | None  # the model's name, if the arm has one
+
+
+def run_trial(trial: Trial, scale: Scale, pairs: Split, device: str) -> dict[str, float]:
+    start, arm = time.monotonic(), trial.arm
+    torch.manual_seed(trial.seed)
+    model: Translator
+    if arm.size == PRETRAINED:
+        model, steps, rate = Pretrained(arm, str(trial.pretrained)), scale.pretrained_steps, PRETRAINED_RATE
+    else:
+        model, steps, rate = Transformer(arm, scale.shape(arm.size)), scale.steps, scale.rate
+    optimiser = torch.optim.AdamW(model.to(device).train().parameters(), rate, fused=True)
+    batches = _batches(pairs.training, scale.batch, np.random.default_rng(trial.seed))
+    for progress, batch in zip((np.arange(steps) + 0.5) / steps, batches, strict=False):
+        if scale.scheduled:
+            optimiser.param_groups[0]["lr"] = rate * min(progress / WARM_UP, 1, 2 * (1 - progress))
+        optimiser.zero_grad()
+        model(*_tokens(batch, arm, device)).backward()
+        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        optimiser.step()
+    longest = min(2 * encode([pair.output for pair in pairs.training], arm.bracketed).shape[1], MOST_TOKENS)
+    scores = _test(model.eval(), pairs.held_out, arm, scale.batch, longest, device)
+    return scores | {"pairs": len(pairs.training), "seconds": time.monotonic() - start}
+
+
+def _tokens(pairs: Sequence[Pair], arm: Arm, device: str) -> list[Tensor]:
+    return [encode(grids, arm.bracketed).to(device) for grids in zip(*pairs, strict=True)]
+
+
+def _by_length(pairs: Sequence[Pair], size: int) -> list[list[Pair]]:
+    ordered = sorted(pairs, key=lambda pair: pair.input.size)
+    return [ordered[first : first + size] for first in range(0, len(ordered), size)]
+
+
+def _batches(pairs: Sequence[Pair], size: int, rng: np.random.Generator) -> Iterator[list[Pair]]:
+    while True:
+        batches = _by_length([pairs[row] for row in rng.integers(len(pairs), size=size * SORTED_BATCHES)], size)
+        yield from (batches[index] for index in rng.permutation(len(batches)))
+
+
+@torch.no_grad()
+def _test(model: Translator, pairs: list[Pair], arm: Arm, size: int, longest: int, device: str) -> dict[str, float]:
+    """Exact match by decoding from the input alone, in percent, and the loss given the true beginnings."""
+    exact, loss = 0.0, 0.0
+    for batch in _by_length(pairs, size):
+        source, target = _tokens(batch, arm, device)
+        written = model.write(source, longest)
+        written = F.pad(written, (0, target.shape[1] - written.shape[1]), value=PAD)  # or cut to that length
+        exact += (written == target).all(1).sum().item()
+        loss += len(batch) * model(source, target).item()
+    return {"exact": 100 * exact / len(pairs), "loss": loss / len(pairs)}
