@@ -32,7 +32,8 @@ Value = TypeVar("Value")
 
 REPORT_SECONDS = 120.0  # between log lines and saves
 VALIDATION_SHARE, VALIDATION_PAIRS = 0.05, 512
-VALIDATION_SECONDS, VALIDATION_ROUND = 6.0, 8  # a slow model is validated on fewer pairs, so many at a time
+VALIDATION_TIME = 0.05  # as a share of the time between log lines
+VALIDATION_ROUND = 8  # pairs between two looks at the clock
 
 
 def split_validation(pairs: PairTable) -> tuple[PairTable, PairTable]:
@@ -108,8 +109,8 @@ class OfflineRun:
             for step in learner.run(draws, self._shared_pace(should_stop)):
                 recent.append(step)
                 if time.monotonic() - since >= interval:
-                    since, recent = self._report(recent, since), []
-        self._report(recent, since)
+                    since, recent = self._report(recent, since, VALIDATION_TIME * interval), []
+        self._report(recent, since, VALIDATION_TIME * REPORT_SECONDS)
         log.info(f"Wrote {self.plan.out}.")
 
     def _shared_pace(self, should_stop: Callable[[], bool]) -> Pace:
@@ -127,7 +128,7 @@ class OfflineRun:
 
         return pace
 
-    def _report(self, recent: list[Step], since: float) -> float:
+    def _report(self, recent: list[Step], since: float, validation_seconds: float) -> float:
         """Log and save the steps taken from `since`, and return the time up to which they are accounted for."""
         now = time.monotonic()
         if self.rank:
@@ -141,7 +142,7 @@ class OfflineRun:
                 raise SolverError(
                     f"the loss is {loss} by step {self.learner.steps}; the files of the last save are kept"
                 )
-            right = self._validate()
+            right = self._validate(validation_seconds)
             self.curve.append([self.learner.steps, round(loss, 5), round(fmean(right), 4) if right else None])
             exact = f"{fmean(right):.1%} of {len(right)}" if right else "n/a"
             log.info(
@@ -151,13 +152,13 @@ class OfflineRun:
         self._save()
         return now
 
-    def _validate(self) -> list[bool]:
+    def _validate(self, seconds: float) -> list[bool]:
         """Exact matches on pairs of the training tasks that were not trained on, from one view each."""
         if not len(self.validation):
             return []
         pairs = [self.validation.pair(row) for row in range(len(self.validation))]
         questions = self.lessons.questions([pair.input for pair in pairs], self.validation.group.tolist())
-        rng, deadline = np.random.default_rng(0), time.monotonic() + VALIDATION_SECONDS
+        rng, deadline = np.random.default_rng(0), time.monotonic() + seconds
         right: list[bool] = []
         while len(right) < len(pairs) and time.monotonic() < deadline:
             rows = np.arange(len(pairs))[len(right) :][:VALIDATION_ROUND]

@@ -83,5 +83,5 @@ def pass_at(reviews: Sequence[Review], tasks: int) -> Mapping[int, float]:
     """k -> the score if k attempts counted, over so many tasks."""
     ranks = [[question.rank or np.inf for question in one.questions] for one in reviews]
     deepest = max([len(ATTEMPTS), *(len(question.candidates) for one in reviews for question in one.questions)])
-    depths = [k for k in (1, 2, 3, 5, 10, 20, 50) if k < deepest] + [deepest]
+    depths = [k for k in (1, 2, 3, 5, 10, 20, 50) if 1.5 * k <= deepest] + [deepest]
     return {k: sum(float(np.mean(np.less_equal(task, k))) for task in ranks) / tasks for k in depths}

@@ -106,7 +106,7 @@ def kin(frame: Array, back: int, regions: Array) -> dict[int, list[int]]:
 
 
 def diagonal_shift(grid: Array, back: int, sign: int) -> int:
-    rows, cols = np.indices(grid.shape)
+    rows, cols = np.meshgrid(*map(np.arange, grid.shape), indexing="ij")
 
     def score(shift: int) -> int:
         r, c = shift + sign * cols, sign * (rows - shift)
