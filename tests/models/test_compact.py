@@ -9,6 +9,7 @@ from solver.grids.views import composition_table, draw_views, unchanged_views
 from solver.learning.precision import autocast
 from solver.models.compact.batches import make_batch
 from solver.models.compact.config import CompactConfig
+from solver.models.compact.muon import Muon
 from solver.models.headers import shipped_weights
 from solver.models.interface import Stream
 from solver.models.store import load_model
@@ -98,6 +99,16 @@ def test_the_shipped_weights_agree_with_float32_in_half_precision(lessons, dtype
         exact = model.logits(batch).softmax(-1)
         with autocast(model.device, dtype):
             assert (model.logits(batch).softmax(-1) - exact).abs().sum(-1).mean() < 0.05
+
+
+@pytest.mark.parametrize(("band", "height"), [(0, 8), (4, 4), (3, 8)])
+def test_muon_orthogonalises_each_band_that_divides_the_rows(band, height):
+    torch.manual_seed(0)
+    matrix = torch.nn.Parameter(torch.zeros(8, 16))
+    matrix.grad = torch.randn(4, 16).repeat(2, 1) + 0.2 * torch.randn(8, 16)
+    Muon([matrix], 1.0, 0.9, 0.0, torch.float32, band).step()
+    left, _, right = torch.linalg.svd(matrix.grad.view(-1, height, 16), full_matrices=False)
+    assert torch.linalg.matrix_norm(matrix.view(-1, height, 16) + left @ right, 2).max() < 0.35
 
 
 @pytest.mark.parametrize("change", [{"blocks": "fx"}, {"width": 30}, {"heads": 0}])

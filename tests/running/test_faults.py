@@ -11,6 +11,7 @@ import torch
 
 import solver
 from solver.running import record
+from solver.learning.ttt import Watcher
 from solver.running.effort import Allowance
 from solver.running.messages import Order, Remedy
 from solver.running.setup import Setup
@@ -77,6 +78,6 @@ def test_a_remedy_changes_the_batch_and_precision_of_one_order_only(name):
     seen = []
     student.model.register_forward_hook(lambda _, given, __: seen.append((given[0], torch.is_autocast_enabled("cpu"))))
     for remedy in (Remedy(1, True), Remedy()):
-        attempt([student], Setup(weights=(), settings={}), Order(TASKS[:1], Allowance(steps=1), remedy), lambda: None)
+        attempt([student], Setup(weights=(), settings={}), Order(TASKS[:1], Allowance(steps=1), remedy), Watcher())
     sizes = [(len(batch.codes) if name == "compact" else len(batch), reduced) for batch, reduced in seen]
     assert sizes == ([(512, False), (1024, True)] if name == "compact" else [(1, False)] * 8 + [(2, True)] * 4)

@@ -54,12 +54,19 @@ def test_a_budget_that_cannot_reach_every_task_goes_to_the_cheapest():
     assert shares.tolist() == [[cost, SHORTEST_SHARE] for cost in range(1, 11)]
 
 
+def test_a_task_may_settle_only_while_others_can_use_its_time():
+    for effort, wanted in [(Effort(budget=60), [True, True, False]), (Effort(seconds_per_task=5), [False] * 3)]:
+        schedule = Schedule([Job([None]) for _ in wanted], effort)
+        assert [schedule.take(now, "cpu", [])[1].allowance.may_settle for now in range(3)] == wanted
+
+
 def test_a_task_costs_more_the_more_its_model_must_compute():
     def task(side):
         grid = np.zeros((side, side), np.uint8)
         return Task("t", (Pair(grid, grid),), (grid,))
 
     compact, vit, unet = ttt_methods([PRESETS[name] for name in ("compact", "vit-18m", "unet-7m")], {}, on_gpu=False)
-    assert compact.cost(task(30)) == (3 * 1024, 900, 3 * 1024 + 900 * 8 * 0.75 / 16)
+    assert compact.cost(task(30)) == (3 * 900, 900, 3 * 900 + 900 * 8 * 0.75 / 16)
+    assert compact.cost(task(3)).step == 3 * 512
     assert vit.cost(task(30)).step > 1.5 * vit.cost(task(21)).step
     assert unet.cost(task(30)) == unet.cost(task(3))

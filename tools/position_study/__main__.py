@@ -3,36 +3,23 @@
 import argparse
 import hashlib
 import json
-import multiprocessing
 import sys
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import NamedTuple
-
-import torch
-from tqdm import tqdm
 
 from solver.arc.corpus import load_corpus
-from solver.arc.files import prepare_output, read_json, write_atomically
+from solver.arc.files import prepare_output, read_json
 from solver.cli import exit_code
 from solver.cli.options import number
 from solver.running.devices import worker_devices
 from tools.position_study import plan, pretrained
 from tools.position_study.data import Split, split, task_pairs, wanted_pairs
 from tools.position_study.summary import write_figure
-from tools.position_study.trial import Trial, run_trial
+from tools.position_study.trial import Trial
+from tools.position_study.workers import Job, run_jobs
 
 DEFAULT_PRETRAINED = "Salesforce/codet5p-220m"
-_device = "cpu"  # of this worker
-
-
-class Job(NamedTuple):
-    trial: Trial
-    scale: plan.Scale
-    pairs: Split
-    path: Path
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -72,13 +59,7 @@ def study(options: argparse.Namespace) -> None:
     if options.pretrained:
         pretrained.load(options.pretrained)  # to download it once, and to fail early
     prepare_output(jobs[0].path, [])
-    if pending := [job for job in jobs if not job.path.exists()]:
-        context = multiprocessing.get_context("spawn")
-        free = context.SimpleQueue()
-        for device in (devices := devices[: len(pending)]):
-            free.put(device)
-        with ProcessPoolExecutor(len(devices), context, _take_device, (free,)) as pool:
-            list(tqdm(pool.map(_work, pending), total=len(jobs), initial=len(jobs) - len(pending), unit="model"))
+    run_jobs(jobs, devices)
     results = {job.trial: read_json(job.path) for job in jobs}
     for name, groups in figures.items():
         print(f"\n{write_figure(options.out, name, groups, results)}")
@@ -106,16 +87,6 @@ def _jobs(arms: list[plan.Arm], scale: plan.Scale, options: argparse.Namespace) 
 
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:20]
-
-
-def _take_device(free: "multiprocessing.SimpleQueue[str]") -> None:
-    global _device
-    _device = free.get()
-    torch.set_num_threads(1)
-
-
-def _work(job: Job) -> None:
-    write_atomically(job.path, json.dumps(run_trial(job.trial, job.scale, job.pairs, _device)).encode())
 
 
 if __name__ == "__main__":
