@@ -84,7 +84,7 @@ def _has_kernels(x: Tensor) -> bool:
 
 
 def _is_sparse(keep: Tensor, *widths: int) -> bool:
-    """The sparse kernels use one thread and float32. With more threads or fewer bits, dense products are as fast."""
+    """The sparse kernels use one thread and float32. On two threads, dense products are nearly as fast."""
     suits = keep.is_cpu and keep.dtype == torch.float32 and torch.get_num_threads() == 1
     return suits and not any(width % sparse.LANES for width in widths)
 
