@@ -10,8 +10,8 @@ import pytest
 import torch
 
 import solver
-from solver.running import record
 from solver.learning.ttt import Watcher
+from solver.running import record
 from solver.running.effort import Allowance
 from solver.running.messages import Order, Remedy
 from solver.running.setup import Setup
