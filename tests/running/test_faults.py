@@ -80,4 +80,4 @@ def test_a_remedy_changes_the_batch_and_precision_of_one_order_only(name):
     for remedy in (Remedy(1, True), Remedy()):
         attempt([student], Setup(weights=(), settings={}), Order(TASKS[:1], Allowance(steps=1), remedy), Watcher())
     sizes = [(len(batch.codes) if name == "compact" else len(batch), reduced) for batch, reduced in seen]
-    assert sizes == ([(512, False), (1024, True)] if name == "compact" else [(1, False)] * 8 + [(2, True)] * 4)
+    assert sizes == ([(256, False), (512, True)] if name == "compact" else [(1, False)] * 8 + [(2, True)] * 4)
