@@ -28,15 +28,14 @@ class Lessons:
     def __init__(self, pairs: PairTable, task_ids: Sequence[str]) -> None:
         """`task_ids` names the rows of the model's task table."""
         row_of = {task_id: row for row, task_id in enumerate(task_ids)}
-        self._rules: dict[int, SizeRule] = {
-            group: fit_size_rule(pairs.shapes[rows]) for group, rows in _by_group(pairs)
-        }
-        self._task_row = {group: row_of[pairs.group_ids[group]] for group in self._rules}
-        corners = np.full((len(pairs), 2), NO_WINDOW)
+        self._rules: dict[int, SizeRule] = {}
         self._has_windows = np.zeros(len(pairs.group_ids), bool)
+        corners = np.full((len(pairs), 2), NO_WINDOW)
         for group, rows in _by_group(pairs):
-            if (found := fit_windows(pairs, rows, all(self._rules[group].lines))) is not None:
+            self._rules[group] = rule = fit_size_rule(pairs.shapes[rows])
+            if (found := fit_windows(pairs, rows, all(rule.lines))) is not None:
                 corners[rows], self._has_windows[group] = found, True
+        self._task_row = {group: row_of[pairs.group_ids[group]] for group in self._rules}
         self.examples = self._describe(pairs, corners, choice=0)
 
     def questions(self, inputs: Sequence[Grid], groups: Sequence[int], choice: int = 0) -> Examples:

@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from solver.arc.tasks import COLOURS
 from solver.grids.links import LINKS, MESSAGE_LINKS, RAYS
 from solver.grids.objects import OUTSIDE
-from solver.grids.packing import CHUNK, POOLS
+from solver.grids.packing import POOLS
 from solver.models.compact.batches import CellBatch
-from solver.models.compact.ops import add_mlp, gather, modulate
+from solver.models.compact.ops import add_mlp, chunked, gather, modulate
 from solver.models.positions import rotary
 
 HEAD_SIZE = 32
@@ -64,11 +64,6 @@ class Scene:
         if self.attended is not None:
             self.attended.append(weights)
         return weights
-
-
-def chunked(cells: Tensor) -> Tensor:
-    """(N, ...) -> (C, T, ...)"""
-    return cells.unflatten(0, (-1, CHUNK))
 
 
 def _residual_output(inputs: int, width: int) -> nn.Linear:

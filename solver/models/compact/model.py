@@ -16,9 +16,9 @@ from solver.grids.packing import CHUNK, chunks_needed
 from solver.grids.views import SYMMETRIES, draw_views, unchanged_views, undo_view, viewed_shape
 from solver.models.compact.batches import CellBatch, CellSampler, make_batch
 from solver.models.compact.config import CompactConfig, CompactRecipe
-from solver.models.compact.layers import AttentionBlock, CopyHead, LinkBlock, Scene, chunked
+from solver.models.compact.layers import AttentionBlock, CopyHead, LinkBlock, Scene
 from solver.models.compact.muon import Muon
-from solver.models.compact.ops import embed
+from solver.models.compact.ops import chunked, embed
 from solver.models.interface import Attention, Model, Stream, Vote, require_finite
 from solver.models.positions import sinusoids
 

@@ -1,6 +1,7 @@
 """The compact model's operations: plain torch on any device, and fused or sparse kernels on the CPU.
 
-N cells, C chunks, B examples, D width, F features, H hidden units. A `keep` is a dropout mask with a row per chunk.
+N cells, C chunks of T, B examples, D width, F features, H hidden units.
+A `keep` is a dropout mask with a row per chunk.
 """
 
 from typing import Any
@@ -12,6 +13,11 @@ from torch import Tensor
 
 from solver.grids.packing import CHUNK
 from solver.models.compact import kernels, sparse
+
+
+def chunked(cells: Tensor) -> Tensor:
+    """(N, ...) -> (C, T, ...)"""
+    return cells.unflatten(0, (-1, CHUNK))
 
 
 def modulate(x: Tensor, film: Tensor, owner: Tensor) -> Tensor:
@@ -52,12 +58,12 @@ def add_mlp_plain(x: Tensor, seen: Tensor, expand: Tensor, project: Tensor, keep
 
 
 def _kept(cells: Tensor, keep: Tensor) -> Tensor:
-    return (cells.unflatten(0, (-1, CHUNK)) * keep[:, None]).flatten(0, 1)
+    return (chunked(cells) * keep[:, None]).flatten(0, 1)
 
 
 def modulate_plain(x: Tensor, film: Tensor, owner: Tensor) -> Tensor:
     scale, shift = film.index_select(0, owner)[:, None].unbind(2)  # (C, 1, D) each
-    unit = F.rms_norm(x.float(), x.shape[1:], eps=kernels.EPSILON).unflatten(0, (-1, CHUNK))
+    unit = chunked(F.rms_norm(x.float(), x.shape[1:], eps=kernels.EPSILON))
     return torch.addcmul(shift, unit, 1 + scale).flatten(0, 1).to(x.dtype)
 
 
