@@ -113,9 +113,14 @@ def source_files(source: Source) -> list[Path]:
     return [path]
 
 
+def all_source_files(*sources: Source | None) -> list[Path]:
+    """Of those that are given."""
+    return [file for source in sources if source for file in source_files(source)]
+
+
 def input_files(sources: Sequence[Source], out: Path) -> list[Path]:
     """The files of `sources` that writing `out` must not replace: all but an earlier submission at `out`."""
-    files = [file for source in sources for file in source_files(source)]
+    files = all_source_files(*sources)
     return [file for file in files if file.resolve() != out.resolve() or classify(file)[0] is not Kind.SUBMISSION]
 
 

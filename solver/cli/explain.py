@@ -6,7 +6,7 @@ from pathlib import Path
 from solver.arc.errors import InputError
 from solver.arc.files import prepare_output
 from solver.arc.scoring import solutions_for
-from solver.arc.sources import load_solutions, load_tasks, source_files
+from solver.arc.sources import all_source_files, load_solutions, load_tasks
 from solver.cli.options import SOLUTIONS_HELP, SOURCE_HELP, add_solving_options, solving_options
 from solver.running.request import make_request
 
@@ -26,7 +26,7 @@ def run(options: argparse.Namespace) -> None:
     if others:
         raise InputError(f"{options.tasks}: has several tasks; choose one, as in --only {task.id}")
     solutions = solutions_for([task], load_solutions(options.solutions), options.solutions) if options.solutions else {}
-    sources = [file for source in (options.tasks, options.solutions) if source for file in source_files(source)]
+    sources = all_source_files(options.tasks, options.solutions)
     prepare_output(options.out, [*sources, *make_request([task], **solving_options(options)).setup.weights])
 
     from solver.reports.explanation import explain

@@ -6,7 +6,7 @@ from pathlib import Path
 from solver.arc.errors import InputError
 from solver.arc.files import prepare_output, write_atomically
 from solver.arc.scoring import solutions_for
-from solver.arc.sources import load_solutions, load_tasks, source_files
+from solver.arc.sources import all_source_files, load_solutions, load_tasks
 from solver.arc.submission import read_submission
 from solver.arc.tasks import Task
 from solver.cli.options import SOLUTIONS_HELP, SOURCE_HELP
@@ -33,7 +33,7 @@ def run(options: argparse.Namespace) -> None:
     from solver.reports.report import picture, report, review_all
     from solver.reports.review import recorded_results
 
-    sources = [file for source in (options.tasks, options.solutions) if source for file in source_files(source)]
+    sources = all_source_files(options.tasks, options.solutions)
     prepare_output(options.out, [options.submission, record_path(options.submission), *sources])
     submission, tasks = read_submission(options.submission), load_tasks(options.tasks, options.only, keep_bad=True)
     if not any(task.id in submission for task in tasks):

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from solver.arc.files import prepare_output
-from solver.arc.sources import load_tasks, source_files
+from solver.arc.sources import all_source_files, load_tasks
 from solver.cli.options import SOURCE_HELP, add_seed_option
 from solver.models.headers import shipped_weights
 
@@ -30,7 +30,7 @@ def make_parser() -> argparse.ArgumentParser:
 def run(options: argparse.Namespace) -> None:
     from solver.reports.task_map import task_map
 
-    prepare_output(options.out, [options.weights, *(file for source in options.tasks for file in source_files(source))])
+    prepare_output(options.out, [options.weights, *all_source_files(*options.tasks)])
     tasks = [task for source in options.tasks for task in load_tasks(source)]
     task_map(tasks, options.weights, options.seed).write(options.out)
     print(f"Wrote {options.out}.")

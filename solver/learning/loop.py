@@ -41,7 +41,7 @@ class Learner:
     def __init__(self, model: Model, recipe: Recipe, backward: Backward) -> None:
         self.model, self.recipe, self.backward = model, recipe, backward
         self.steps = 0
-        self.optimisers = model.optimisers(recipe, backward.dtype)
+        self.optimisers = model.optimisers(recipe)
         for group in self._groups():
             group["peak_lr"] = group["lr"]
         self._parameters = [parameter for group in self._groups() for parameter in group["params"]]

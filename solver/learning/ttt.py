@@ -16,6 +16,7 @@ from solver.arc.tasks import MAX_SIDE, Grid, Pair, Task
 from solver.grids.course import Course
 from solver.grids.voting import vote
 from solver.grids.windows import find_window
+from solver.learning.ballots import Ballot
 from solver.learning.feeding import feed
 from solver.learning.loop import Pace, Step, by_clock, by_steps
 from solver.learning.prediction import predict
@@ -24,9 +25,7 @@ from solver.models.interface import Attention, Stream, require_finite
 
 CHECK_STEPS = 32  # between looks at the loss, which make a GPU wait
 MATURE_STEPS = 100  # votes from earlier in a run count for less, unless the recipe gives a length for that
-KEPT_CANDIDATES = 100
-# A task is settled when one grid has this share of votes of this weight in all, after this share of its time.
-SETTLED_SHARE, SETTLED_WEIGHT, SETTLED_FROM = 0.95, 10.0, 0.25
+SETTLED_FROM = 0.25  # the share of its time after which a task may end early
 
 
 class Answer(NamedTuple):
@@ -95,7 +94,7 @@ class Adaptation:
     def __init__(self, tasks: Sequence[Task], seed: int, watcher: Watcher | None = None) -> None:
         self.tasks, self.watcher = tasks, watcher or Watcher()
         self.rng = np.random.default_rng([seed, _checksum(tasks)])
-        self.ballots: list[tuple[list[Grid], list[float]]] = [([], []) for task in tasks for _ in task.test_inputs]
+        self.ballots = [Ballot(task.demos, question) for task in tasks for question in task.test_inputs]
         self.rounds = self.steps = self.views = 0
         self.predict_seconds = 0.0
 
@@ -128,13 +127,10 @@ class Adaptation:
             run = TrainingRun(self, student)
 
     def is_settled(self) -> bool:
-        return all(
-            sum(weights) >= SETTLED_WEIGHT and vote(grids, weights)[0].share >= SETTLED_SHARE
-            for grids, weights in self.ballots
-        )
+        return all(ballot.is_settled() for ballot in self.ballots)
 
     def answer(self) -> Answer:
-        ranked = (vote(grids, weights)[:KEPT_CANDIDATES] for grids, weights in self.ballots)
+        ranked = (ballot.candidates() for ballot in self.ballots)
         candidates = [[next(ranked) for _ in task.test_inputs] for task in self.tasks]
         return Answer(candidates, self.steps, self.views, self.predict_seconds)
 
@@ -196,9 +192,7 @@ class TrainingRun:
         for row, cast in zip(rows.tolist(), votes, strict=True):
             if cast is not None:
                 test, grid = self._course.undo(row, cast.grid)
-                grids, weights = adaptation.ballots[test]
-                grids.append(grid)
-                weights.append(maturity * cast.weight)
+                adaptation.ballots[test].add(grid, maturity * cast.weight, self._tactics.discount)
 
     # For watchers. Neither casts a vote or draws from the run's random numbers.
 

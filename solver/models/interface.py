@@ -95,7 +95,7 @@ class Model(nn.Module, ABC):
         """The rows with which tasks that the model has not met start, given one of its task tables."""
 
     @abstractmethod
-    def optimisers(self, recipe: Any, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
+    def optimisers(self, recipe: Any) -> list[torch.optim.Optimizer]:
         """For one of the family's recipes, at their peak rates. Together they hold each trained parameter once."""
 
     @abstractmethod

@@ -109,6 +109,7 @@ class Tactics(Settings):
     variants: Annotated[int, 1, 1001] = 1  # the task itself, then turned and recoloured copies with their own embedding
     snapshot_steps: CountOrZero = 0  # between rounds of votes from the model in training; 0 for none
     longest_run: CountOrZero = 0  # more steps than this are split into fresh runs; 0 for no limit
+    discount: Annotated[float, 0.01, 1] = 1.0  # of a vote, for each trait of all the demos that its grid lacks
 
     # Where several tasks are trained jointly, steps are counted per task.
 

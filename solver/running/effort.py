@@ -32,7 +32,7 @@ class Allowance(NamedTuple):
     seconds: float | None = None  # wall clock on one worker, prediction included
     steps: int | None = None  # for each run of each weight file
     whole_recipes: bool = False  # a model whose recipe has a length of its own runs that instead
-    may_settle: bool = False  # end early if the votes agree, since other jobs can use the time
+    may_settle: bool = False  # end early if the votes agree
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,8 +70,9 @@ class Effort:
         if self.steps is not None:
             return Allowance(steps=self.steps * tasks)
         if self.seconds_per_task is not None:
-            return Allowance(self.seconds_per_task * tasks)
-        return Allowance(DEFAULT_SECONDS_PER_TASK * tasks, whole_recipes=device.startswith(self.recipes_on))
+            return Allowance(self.seconds_per_task * tasks, may_settle=True)
+        whole_recipes = device.startswith(self.recipes_on)
+        return Allowance(DEFAULT_SECONDS_PER_TASK * tasks, whole_recipes=whole_recipes, may_settle=True)
 
     def describe(self, tasks: int, devices: list[str]) -> str:
         allowance = self.fixed_allowance(1, devices[0])
@@ -82,4 +83,4 @@ class Effort:
         if allowance.seconds is None:
             return f"{allowance.steps} steps per task"
         in_all = allowance.seconds * math.ceil(tasks / len(devices))
-        return f"{allowance.seconds:g} s per task, so about {format_duration(in_all)} after start-up"
+        return f"{allowance.seconds:g} s per task, so at most {format_duration(in_all)} after start-up"

@@ -85,7 +85,7 @@ def test_muon_matches_torchs():
     torch.manual_seed(0)
     starts = [torch.randn(shape) for shape in [(16, 40), (16, 40), (24, 8)]]
     ours, theirs = ([torch.nn.Parameter(start.clone()) for start in starts] for _ in range(2))
-    optimisers = Muon(ours, 0.1, 0.95, 0.05, torch.float32), torch.optim.Muon(theirs, lr=0.1, weight_decay=0.05)
+    optimisers = Muon(ours, 0.1, 0.95, 0.05), torch.optim.Muon(theirs, lr=0.1, weight_decay=0.05)
     for _ in range(3):
         for one, other in zip(ours, theirs, strict=True):
             one.grad = torch.randn_like(one)

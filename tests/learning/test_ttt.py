@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from solver import InputError, Pair, Task, load_solutions, load_tasks
+from solver.grids.traits import Expectations
 from solver.learning import ttt
 from solver.learning.loop import Learner, Step
 from solver.learning.ttt import solve_tasks
@@ -115,6 +116,7 @@ def test_a_task_whose_votes_agree_ends_after_a_quarter_of_its_time(monkeypatch, 
     monkeypatch.setattr(ttt.time, "monotonic", lambda: now[0])
     monkeypatch.setattr(ttt, "predict", predict)
     monkeypatch.setattr(Learner, "run", run)
+    monkeypatch.setattr(Expectations, "broken", lambda *_: [])
     answer = solve_tasks([student_of(tiny_model(), snapshot_steps=4)], [TASK], 0, 399, may_settle=may_settle)
     assert steps <= answer.steps <= steps + 10
 

@@ -7,6 +7,7 @@ from solver import Pair
 from solver.grids.packing import CHUNK
 from solver.grids.views import composition_table, draw_views, unchanged_views
 from solver.learning.precision import autocast
+from solver.models.compact import muon
 from solver.models.compact.batches import make_batch
 from solver.models.compact.config import CompactConfig
 from solver.models.compact.muon import Muon
@@ -106,9 +107,30 @@ def test_muon_orthogonalises_each_band_that_divides_the_rows(band, height):
     torch.manual_seed(0)
     matrix = torch.nn.Parameter(torch.zeros(8, 16))
     matrix.grad = torch.randn(4, 16).repeat(2, 1) + 0.2 * torch.randn(8, 16)
-    Muon([matrix], 1.0, 0.9, 0.0, torch.float32, band).step()
     left, _, right = torch.linalg.svd(matrix.grad.view(-1, height, 16), full_matrices=False)
+    Muon([matrix], 1.0, 0.9, 0.0, band).step()
     assert torch.linalg.matrix_norm(matrix.view(-1, height, 16) + left @ right, 2).max() < 0.35
+
+
+def test_muon_takes_a_tall_matrix_by_bands_of_columns():
+    torch.manual_seed(0)
+    wide, tall = torch.nn.Parameter(torch.zeros(8, 32)), torch.nn.Parameter(torch.zeros(32, 8))
+    wide.grad = torch.randn(8, 32)
+    tall.grad = wide.grad.T.clone()
+    Muon([wide, tall], 1.0, 0.9, 0.0, band=4).step()
+    torch.testing.assert_close(tall, 2 * wide.T)  # its rate grows with the root of its tallness
+
+
+@pytest.mark.parametrize("scale", [0, 1e-9, 1, 1e6])
+@pytest.mark.parametrize("rank", [1, 5, 32])
+def test_iterating_on_the_gram_matrix_matches_iterating_on_the_matrix(scale, rank):
+    torch.manual_seed(0)
+    start = scale * torch.randn(20, 32, rank) @ torch.randn(20, rank, 200)
+    x, (linear, cubic, quintic) = torch.nn.functional.normalize(start.double(), dim=(1, 2)), muon.COEFFICIENTS
+    for _ in range(muon.ITERATIONS):
+        gram = x @ x.mT
+        x = linear * x + (cubic * gram + quintic * gram @ gram) @ x
+    assert torch.linalg.matrix_norm(muon.whitening(start @ start.mT) @ start - x, 2).max() < 0.01
 
 
 @pytest.mark.parametrize("change", [{"blocks": "fx"}, {"width": 30}, {"heads": 0}])

@@ -54,8 +54,8 @@ def test_a_budget_that_cannot_reach_every_task_goes_to_the_cheapest():
     assert shares.tolist() == [[cost, SHORTEST_SHARE] for cost in range(1, 11)]
 
 
-def test_a_task_may_settle_only_while_others_can_use_its_time():
-    for effort, wanted in [(Effort(budget=60), [True, True, False]), (Effort(seconds_per_task=5), [False] * 3)]:
+def test_a_task_may_settle_unless_its_time_would_go_unused():
+    for effort, wanted in [(Effort(budget=60), [True, True, False]), (Effort(seconds_per_task=5), [True] * 3)]:
         schedule = Schedule([Job([None]) for _ in wanted], effort)
         assert [schedule.take(now, "cpu", [])[1].allowance.may_settle for now in range(3)] == wanted
 

@@ -82,7 +82,7 @@ class CompactConfig(Config):
             other_rate=2e-3,
             task_rate=0.02,
             momentum=0.85,
-            band=0 if on_gpu else 32,
+            band=32,
             weight_decay=0.05,
             dropout=0.15,
             warmup=0.05,
@@ -91,4 +91,4 @@ class CompactConfig(Config):
 
     def tactics(self, on_gpu: bool) -> Tactics:
         # A round has every symmetry once. A longer run would wear away what was learnt offline.
-        return Tactics(views=32, round_views=8, snapshot_steps=16, longest_run=500)
+        return Tactics(views=32, round_views=8, snapshot_steps=16, longest_run=500, discount=0.3)

@@ -93,16 +93,14 @@ class CompactModel(Model):
     def new_rows(self, table: Tensor, count: int) -> Tensor:
         return table.mean(0).expand(count, *table.shape[1:])
 
-    def optimisers(self, recipe: CompactRecipe, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
+    def optimisers(self, recipe: CompactRecipe) -> list[torch.optim.Optimizer]:
         shared = (self.embed, self.embed_role, self.film, self.head)
         groups = [
             {"params": [parameter for module in shared for parameter in module.parameters()], "lr": recipe.other_rate},
             {"params": [self.task_vectors, self.task_roles], "lr": recipe.task_rate},
         ]
         return [
-            Muon(
-                self.blocks.parameters(), recipe.matrix_rate, recipe.momentum, recipe.weight_decay, dtype, recipe.band
-            ),
+            Muon(self.blocks.parameters(), recipe.matrix_rate, recipe.momentum, recipe.weight_decay, recipe.band),
             torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=recipe.weight_decay, fused=True),
         ]
 

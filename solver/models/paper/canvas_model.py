@@ -79,7 +79,7 @@ class CanvasModel(Model):
     def new_rows(self, table: Tensor, count: int) -> Tensor:
         return embedding_table(count, table.shape[1]).detach().to(table.device)
 
-    def optimisers(self, recipe: PaperRecipe, dtype: torch.dtype) -> list[torch.optim.Optimizer]:
+    def optimisers(self, recipe: PaperRecipe) -> list[torch.optim.Optimizer]:
         return [torch.optim.Adam([p for p in self.parameters() if p.requires_grad], recipe.rate, fused=True)]
 
     def place(self, rng: np.random.Generator, sizes: np.ndarray) -> Placements:
