@@ -72,7 +72,7 @@ def _jobs(arms: list[plan.Arm], scale: plan.Scale, options: argparse.Namespace) 
     for arm in arms:
         for task_id in [plan.LINES_TASK] if arm.on_lines else scale.tasks:
             if (task_id, arm.data) not in splits:
-                pairs = split(task_pairs(corpus, task_id), task_id, arm, scale)
+                pairs = split(task_pairs(corpus, task_id, scale.most_sides), task_id, arm, scale)
                 if len(pairs.training) < (wanted := wanted_pairs(arm, scale)):
                     print(f"Too little data: {task_id} trains on {len(pairs.training):,} pairs, not {wanted:,}.")
                 grids = (grid for part in pairs for pair in part for grid in pair)

@@ -9,18 +9,16 @@ from solver.arc.pairs import PairTable
 from solver.arc.tasks import Pair
 from tools.position_study.plan import Arm, Scale
 
-MOST_SIDES = 40  # the paper's limit on the sum of a pair's four sides
-
 
 class Split(NamedTuple):
     training: list[Pair]
     held_out: list[Pair]
 
 
-def task_pairs(corpus: PairTable, task_id: str) -> list[Pair]:
+def task_pairs(corpus: PairTable, task_id: str, most_sides: int) -> list[Pair]:
     """Those within the size limit, each input once, in a fixed random order."""
     rows = corpus.rows_of(task_id)
-    rows = rows[corpus.shapes[rows].sum(axis=1) <= MOST_SIDES]
+    rows = rows[corpus.shapes[rows].sum(axis=1) <= most_sides]
     return _distinct(list(map(corpus.pair, np.random.default_rng(0).permutation(rows))))
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 ENCODINGS = "1D sinusoidal", "2D sinusoidal", "learned", "1D rotary", "2D rotary", "relative bias"
-# Hidden units for each 512 of the width, layers, heads.
+# The paper's hidden units, layers and heads, at its width of 512 and its 8 heads.
 SIZES = {"small": (1024, 1, 4), "medium": (1024, 4, 8), "large": (2024, 6, 8), "decoder-only": (1024, 4, 8)}
 PRETRAINED = "pretrained"
 LINES_TASK = "22eb0ac0"  # it draws lines, which run either all across or all down
@@ -26,11 +26,14 @@ class Scale:
     tasks: tuple[str, ...]
     seeds: tuple[int, ...]
     width: int
+    heads: int  # of the medium model
     dropout: float
-    rate: float
-    scheduled: bool  # whether the rate warms up and then falls to 0
+    rate: float  # AdamW's
+    matrix_rate: float  # Muon's, for the layers' matrices; 0 leaves them to AdamW
+    scheduled: bool  # whether the rates warm up and then fall to 0
     batch: int
     steps: int
+    most_sides: int  # the limit on the sum of a pair's four sides
     much: int  # training pairs
     little: int
     line_pairs: int  # of LINES_TASK
@@ -39,18 +42,22 @@ class Scale:
 
     def shape(self, size: str) -> Shape:
         hidden, layers, heads = SIZES[size]
-        return Shape(self.width, hidden * self.width // 512, layers, heads, size != "decoder-only", self.dropout)
+        hidden, heads = hidden * self.width // 512, heads * self.heads // 8
+        return Shape(self.width, hidden, layers, heads, size != "decoder-only", self.dropout)
 
 
 USUAL = Scale(
     tasks=SHORT_TASKS,
     seeds=(0, 1),
     width=64,
+    heads=4,
     dropout=0.0,
     rate=3e-3,
+    matrix_rate=0.01,
     scheduled=True,
     batch=16,
-    steps=2000,
+    steps=400,
+    most_sides=28,
     much=4000,
     little=400,
     line_pairs=4000,
@@ -73,11 +80,14 @@ PAPER = Scale(
     tasks=PAPER_TASKS,
     seeds=(42,),
     width=512,
+    heads=8,
     dropout=0.1,
     rate=1e-4,
+    matrix_rate=0.0,
     scheduled=False,
     batch=64,
     steps=31_250,
+    most_sides=40,
     much=100_000,
     little=10_000,
     line_pairs=1000,

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +11,12 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from solver.arc.tasks import Pair
+from solver.models.compact.muon import Muon
 from tools.position_study.data import Split
 from tools.position_study.plan import PRETRAINED, Arm, Scale
 from tools.position_study.pretrained import Pretrained
 from tools.position_study.tokens import MOST_TOKENS, PAD, encode
-from tools.position_study.transformer import Transformer, Translator
+from tools.position_study.transformer import Layer, Transformer, Translator
 
 SORTED_BATCHES = 8  # are drawn together and sorted by length, to save padding
 PRETRAINED_RATE, WARM_UP = 3e-4, 0.05
@@ -32,21 +34,31 @@ def run_trial(trial: Trial, scale: Scale, pairs: Split, device: str) -> dict[str
     torch.manual_seed(trial.seed)
     model: Translator
     if arm.size == PRETRAINED:
-        model, steps, rate = Pretrained(arm, str(trial.pretrained)), scale.pretrained_steps, PRETRAINED_RATE
+        model = Pretrained(arm, str(trial.pretrained))
+        scale = replace(scale, steps=scale.pretrained_steps, rate=PRETRAINED_RATE, matrix_rate=0)
     else:
-        model, steps, rate = Transformer(arm, scale.shape(arm.size)), scale.steps, scale.rate
-    optimiser = torch.optim.AdamW(model.to(device).train().parameters(), rate, fused=True)
+        model = Transformer(arm, scale.shape(arm.size))
+    optimisers = _optimisers(model.to(device).train(), scale)
+    peaks = [(group, group["lr"]) for optimiser in optimisers for group in optimiser.param_groups]
     batches = _batches(pairs.training, scale.batch, np.random.default_rng(trial.seed))
-    for progress, batch in zip((np.arange(steps) + 0.5) / steps, batches, strict=False):
-        if scale.scheduled:
-            optimiser.param_groups[0]["lr"] = rate * min(progress / WARM_UP, 1, 2 * (1 - progress))
-        optimiser.zero_grad()
+    for progress, batch in zip((np.arange(scale.steps) + 0.5) / scale.steps, batches, strict=False):
+        for group, peak in peaks if scale.scheduled else ():
+            group["lr"] = peak * min(progress / WARM_UP, 1, 2 * (1 - progress))
+        model.zero_grad()
         model(*_tokens(batch, arm, device)).backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        optimiser.step()
+        for optimiser in optimisers:
+            optimiser.step()
     longest = min(2 * encode([pair.output for pair in pairs.training], arm.bracketed).shape[1], MOST_TOKENS)
     scores = _test(model.eval(), pairs.held_out, arm, scale.batch, longest, device)
     return scores | {"pairs": len(pairs.training), "seconds": time.monotonic() - start}
+
+
+def _optimisers(model: Translator, scale: Scale) -> list[torch.optim.Optimizer]:
+    layers = [module for module in model.modules() if isinstance(module, Layer) and scale.matrix_rate]
+    matrices = dict.fromkeys(weight for layer in layers for weight in layer.parameters() if weight.ndim == 2)
+    adam = torch.optim.AdamW([one for one in model.parameters() if one not in matrices], scale.rate, fused=True)
+    return [adam, Muon(matrices, scale.matrix_rate, momentum=0.9, weight_decay=0.05, band=32)] if matrices else [adam]
 
 
 def _tokens(pairs: Sequence[Pair], arm: Arm, device: str) -> list[Tensor]:
