@@ -59,6 +59,11 @@ class RelativeBias(nn.Module):
         return self.table(relative_buckets(offsets, self.causal)).permute(0, 3, 1, 2)
 
 
-def column_bonus(offsets: Tensor, stride: Tensor) -> Tensor:
-    """(B, Q, K) offsets in grids with (B,) tokens a row -> a (B, 1, Q, K) bias for the rest of a token's column."""
-    return COLUMN_BONUS * ((offsets % stride[:, None, None] == 0) & (offsets != 0))[:, None]
+def column_bonus(offsets: Tensor, stride: Tensor, heads: int, causal: bool) -> Tensor:
+    """(B, Q, K) offsets in grids with (B,) tokens a row -> a (B, heads, Q, K) bias for the rest of a token's column.
+
+    A causal query stands for the token that it writes, which is the next. Half the heads stay free to look elsewhere.
+    """
+    offsets = offsets - int(causal)
+    in_column = (offsets % stride[:, None, None] == 0) & (offsets != 0)
+    return COLUMN_BONUS * (in_column[:, None] & (torch.arange(heads, device=offsets.device) % 2 == 0)[:, None, None])

@@ -53,13 +53,13 @@ class Pretrained(Translator):
         self._stride = torch.ones(1)  # of the sequences that are being read or written
         for stack in (self.model.encoder, self.model.decoder) if arm.encoding == "column bias" else ():
             attention = stack.block[0].layer[0].SelfAttention  # whose bias all later layers share
-            attention.compute_bias = self._favouring_columns(attention.compute_bias)
+            attention.compute_bias = self._favouring_columns(attention.compute_bias, stack is self.model.decoder)
 
-    def _favouring_columns(self, compute_bias: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def _favouring_columns(self, compute_bias: Callable[..., Tensor], causal: bool) -> Callable[..., Tensor]:
         def altered(*arguments: Any, **options: Any) -> Tensor:
             bias = compute_bias(*arguments, **options)  # (1, H, Q, K), where the queries are the last keys
             keys = torch.arange(bias.shape[3], device=bias.device)
-            return bias + column_bonus((keys - keys[-bias.shape[2] :, None])[None], self._stride)
+            return bias + column_bonus((keys - keys[-bias.shape[2] :, None])[None], self._stride, bias.shape[1], causal)
 
         return altered
 

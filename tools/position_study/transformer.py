@@ -165,7 +165,7 @@ class Transformer(Translator):
         if self.encoding.endswith("bias"):
             bias = bias + self.biases[causal](offsets)
         if self.encoding == "column bias":
-            bias = bias + column_bonus(offsets, queries.stride)
+            bias = bias + column_bonus(offsets, queries.stride, self.shape.heads, causal)
         size = self.shape.width // self.shape.heads
         if self.encoding == "2D rotary":
             return Context(rotary(queries.cell[:, None], size, bias.dtype, GRID_BASE), bias)
