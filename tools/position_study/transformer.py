@@ -65,7 +65,7 @@ class Attention(nn.Module):
     def forward(self, normed: Tensor, seen: Tensor, context: Context) -> Tensor:
         queries = context.rotate(self.query(normed).unflatten(-1, (self.heads, -1)).transpose(1, 2))
         keys, values = seen
-        # With heads this small, fused attention takes twice as long on the CPU.
+        # With heads this small, fused attention is much slower on the CPU.
         weights = (queries * queries.shape[-1] ** -0.5 @ keys.mT).add_(context.bias).softmax(-1)
         return self.project((F.dropout(weights, self.dropout, self.training) @ values).transpose(1, 2).flatten(2))
 
