@@ -22,9 +22,9 @@ from solver.cli.options import add_settings_option, number  # noqa: E402
 from solver.models.catalogue import PRESETS  # noqa: E402
 from solver.models.headers import read_header, shipped_weights  # noqa: E402
 from solver.models.settings import offline_method  # noqa: E402
-from solver.running.effort import parse_duration  # noqa: E402
-from solver.running.request import MAX_RUNS  # noqa: E402
-from solver.running.setup import Setup  # noqa: E402
+from solver.solving.effort import parse_duration  # noqa: E402
+from solver.solving.request import MAX_RUNS  # noqa: E402
+from solver.solving.setup import Setup  # noqa: E402
 
 SOURCE_SUFFIXES = ".py", ".json", ".txt", ".html", ".css", ".js"
 BUNDLE = "solver.bundle"  # a zip file; under that suffix Kaggle would unpack it, to a layout that is not documented

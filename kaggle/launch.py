@@ -12,7 +12,7 @@ import solver
 from solver import cli
 from solver.arc.submission import best_attempts, write_submission
 from solver.models.headers import read_header
-from solver.running.effort import parse_duration
+from solver.solving.effort import parse_duration
 
 Find: TypeAlias = Callable[[str, str], Path]  # a file's name, and the folder to prefer -> where it is mounted
 

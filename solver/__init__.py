@@ -10,8 +10,8 @@ from solver.arc.scoring import Score, score
 from solver.arc.sources import load_solutions, load_tasks
 from solver.arc.submission import read_submission
 from solver.arc.tasks import BadTask, Pair, Task
-from solver.running.results import Run, Status, TaskResult
-from solver.running.solving import solve
+from solver.solving.results import Run, Status, TaskResult
+from solver.solving.run import solve
 
 __all__ = [
     "BadTask",

@@ -11,11 +11,11 @@ import torch
 
 from solver import Pair, Task
 from solver.arc.pairs import PairTable
-from solver.grids.examples import Lessons
-from solver.learning.student import Student
+from solver.grids.examples import Dataset
+from solver.methods.network.fine_tuner import FineTuner
 from solver.models.compact.config import CompactConfig
 from solver.models.paper.config import UNetConfig, ViTConfig
-from solver.models.settings import ttt_methods
+from solver.models.settings import ttt_configs
 
 ROOT = Path(__file__).parents[1]
 TINY = CompactConfig(blocks="fna", width=32, hidden=32, near_width=8, far_width=4, pool_width=8, task_width=32)
@@ -67,10 +67,10 @@ def write_json(path, value):
     return path
 
 
-def lessons_of(*groups):
+def dataset_of(*groups):
     """Each group of pairs as a task of its own."""
     ids = [f"t{index}" for index in range(len(groups))]
-    return Lessons(PairTable.from_groups(list(zip(ids, groups, strict=True))), ids)
+    return Dataset(PairTable.from_groups(list(zip(ids, groups, strict=True))), ids)
 
 
 def tiny_model(task_ids=("t0", "t1", "t2"), config=TINY):
@@ -82,9 +82,9 @@ def tiny_model(task_ids=("t0", "t1", "t2"), config=TINY):
     return model
 
 
-def student_of(model, dtype=torch.float32, **settings):
-    [method] = ttt_methods([model.config], settings, on_gpu=False)
-    return Student(model, method, dtype)
+def tuner_of(model, dtype=torch.float32, **settings):
+    [method] = ttt_configs([model.config], settings, on_gpu=False)
+    return FineTuner(model, method, dtype)
 
 
 def solver_command(*arguments):

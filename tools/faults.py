@@ -24,7 +24,7 @@ import numpy as np
 import solver
 from solver import cli
 from solver.arc.submission import best_attempts
-from solver.running import crew, pool, record
+from solver.solving import handle, pool, record
 
 KINDS = ("kill", "hang", "freeze", "memory", "nan")
 STOPS = (None, signal.SIGKILL, signal.SIGTERM, signal.SIGINT)  # what each run's parent gets, in turn
@@ -38,11 +38,11 @@ def serve(pipe: Connection, *arguments: Any) -> None:
     import torch
 
     from solver.learning.backward import Backward
-    from solver.running import worker
+    from solver.solving import worker
 
     attempt, backward = worker.attempt, Backward.__call__
 
-    def unlucky(students: Any, setup: Any, order: Any, watcher: Any) -> Any:
+    def unlucky(tuners: Any, setup: Any, order: Any, watcher: Any) -> Any:
         due, passes = min(Path(os.environ[FOLDER]).glob(f"{order.tasks[0].id}.*"), default=None), iter(range(2**62))
 
         def striking(self: Backward, *given: Any, **named: Any) -> Any:
@@ -59,7 +59,7 @@ def serve(pipe: Connection, *arguments: Any) -> None:
             return backward(self, *given, **named)
 
         with mock.patch.object(Backward, "__call__", striking):
-            return attempt(students, setup, order, watcher)
+            return attempt(tuners, setup, order, watcher)
 
     with mock.patch.object(worker, "attempt", unlucky):
         worker.serve(pipe, *arguments)
@@ -166,7 +166,7 @@ def main() -> int:
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--as-solver"]:
-        crew.WORKER, pool.PATIENCE_SECONDS = "tools.faults:serve", PATIENCE_SECONDS
+        handle.WORKER, pool.PATIENCE_SECONDS = "tools.faults:serve", PATIENCE_SECONDS
         signal.signal(signal.SIGINT, signal.default_int_handler)  # which a shell's background jobs lack
         sys.exit(cli.main(sys.argv[2:], solver.LAUNCHED))
     sys.exit(main())

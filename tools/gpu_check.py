@@ -13,19 +13,19 @@ import torch
 from torch import Tensor
 
 from solver import SolverError, Task, load_tasks
-from solver.grids.course import Course
 from solver.learning.backward import Backward, ReplayedBackward, fastest_backward
 from solver.learning.precision import dtype_name
 from solver.learning.prediction import predict
-from solver.learning.student import Student
-from solver.learning.ttt import solve_tasks, warm_up
+from solver.methods.network.fine_tuner import FineTuner
+from solver.methods.network.ttt import solve_tasks, warm_up
+from solver.methods.network.variants import TaskVariants
 from solver.models.catalogue import PRESETS
 from solver.models.headers import shipped_weights
 from solver.models.interface import Model, Stream
-from solver.models.settings import Method
+from solver.models.settings import TTTConfig
 from solver.models.store import load_model, new_model
-from solver.running.devices import allotted_cores, worker_devices
-from tools.bench.stepping import Stepper, student_of, use_device
+from solver.workers.devices import allotted_cores, worker_devices
+from tools.bench.stepping import Stepper, tuner_of, use_device
 from tools.bench.workload import seconds_for
 
 TOLERANCES = {torch.float32: 5e-3, torch.bfloat16: 0.3, torch.float16: 0.1}  # of the gradient, as a share of its norm
@@ -44,7 +44,7 @@ def models(rehearsal: bool) -> Iterator[tuple[str, Model]]:
 
 def compare(model: Model, task: Task, device: torch.device) -> Iterator[tuple[str, float, float]]:
     """What was compared with float32 on the CPU, its error, and the error allowed."""
-    course = Course([task], 1, np.random.default_rng(0))
+    course = TaskVariants([task], 1, np.random.default_rng(0))
     model.set_tasks(course.task_ids)
     recipe = model.config.ttt_recipe(on_gpu=False).changed(SMALL_BATCHES)
 
@@ -78,22 +78,22 @@ def compare(model: Model, task: Task, device: torch.device) -> Iterator[tuple[st
     yield "share of answers that differ", 1 - sum(same) / len(same), 0.25
 
 
-def time_ttt(student: Student, tasks: Sequence[Task], whole_recipe: bool) -> Iterator[str]:
+def time_ttt(tuner: FineTuner, tasks: Sequence[Task], whole_recipe: bool) -> Iterator[str]:
     """The first task pays for the graphs that the others reuse."""
-    warm_up(student)
+    warm_up(tuner)
     for task in tasks:
         start = time.monotonic()
-        answer = solve_tasks([student], [task], 0, TIMED_SECONDS[student.model.device.type], whole_recipes=whole_recipe)
+        answer = solve_tasks([tuner], [task], 0, TIMED_SECONDS[tuner.model.device.type], whole_recipes=whole_recipe)
         taken = time.monotonic() - start
         yield f"TTT{', whole recipe' * whole_recipe}, task {task.id}: {answer.steps} steps in {taken:.1f} s"
 
 
-def time_offline(student: Student, tasks: Sequence[Task]) -> str:
+def time_offline(tuner: FineTuner, tasks: Sequence[Task]) -> str:
     """The offline recipe's steps, on the demos of `tasks`."""
-    config, _, tactics = student.method
-    device = student.model.device
-    recipe = config.offline_recipe(on_gpu=True) if device.type == "cuda" else student.method.recipe
-    trainee = Student(student.model, Method(config, recipe, replace(tactics, variants=1)), student.dtype)
+    config, _, voting = tuner.method
+    device = tuner.model.device
+    recipe = config.offline_recipe(on_gpu=True) if device.type == "cuda" else tuner.method.recipe
+    trainee = FineTuner(tuner.model, TTTConfig(config, recipe, replace(voting, variants=1)), tuner.dtype)
     stepper = Stepper(trainee, tasks, feeder_threads=max(allotted_cores() - 1, 1))
     stepper.train(1)
     steps = max(int(TIMED_SECONDS[device.type] / seconds_for(partial(stepper.train, 1))), 1)
@@ -115,10 +115,10 @@ def main(argv: Sequence[str] | None = None) -> int:
             failed = not error <= allowed
             failures += failed
             print(f"{name}: {what}: {error:.2g} (at most {allowed:.2g}) {'FAILED' if failed else 'ok'}", flush=True)
-        student = student_of(model, device, {"views": 8} if rehearsal else {})
-        for line in time_ttt(student, tasks[:3], whole_recipe=name == "vit-18m"):
+        tuner = tuner_of(model, device, {"views": 8} if rehearsal else {})
+        for line in time_ttt(tuner, tasks[:3], whole_recipe=name == "vit-18m"):
             print(f"{name}: {line}", flush=True)
-        print(f"{name}: {time_offline(student, tasks)}", flush=True)
+        print(f"{name}: {time_offline(tuner, tasks)}", flush=True)
     print(f"{failures} checks failed." if failures else "Every check passed.")
     return int(failures > 0)
 

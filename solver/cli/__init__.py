@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 from solver.arc.errors import InputError, SolverError
 from solver.cli import check_varc, explain, import_varc, report, score, solve, task_map, train
-from solver.running.ranks import torchrun_rank
+from solver.workers.ranks import torchrun_rank
 
 COMMANDS = {
     "solve": solve,

@@ -10,7 +10,7 @@ from solver.arc.scoring import solutions_for
 from solver.arc.sources import load_solutions, load_tasks
 from solver.cli.options import SOLUTIONS_HELP, SOURCE_HELP
 from solver.models.headers import read_header
-from solver.running.devices import worker_devices
+from solver.workers.devices import worker_devices
 
 TOLERANCE = 0.015  # six of the 416 pairs: rounding, and corrections made to the data set
 

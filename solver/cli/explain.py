@@ -8,7 +8,7 @@ from solver.arc.files import prepare_output
 from solver.arc.scoring import solutions_for
 from solver.arc.sources import all_source_files, load_solutions, load_tasks
 from solver.cli.options import SOLUTIONS_HELP, SOURCE_HELP, add_solving_options, solving_options
-from solver.running.request import make_request
+from solver.solving.request import make_request
 
 
 def make_parser() -> argparse.ArgumentParser:

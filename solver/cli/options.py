@@ -6,7 +6,7 @@ from typing import Any
 
 from solver.arc.errors import InputError
 from solver.arc.sources import BUILT_IN
-from solver.running.effort import DEFAULT_SECONDS_PER_TASK
+from solver.solving.effort import DEFAULT_SECONDS_PER_TASK
 
 SOLUTIONS_HELP = "a solutions file, tasks that include their test outputs, or a built-in set"
 SOURCE_HELP = f"a challenges file, a one-task file, a folder of those, or one of {', '.join(BUILT_IN)}"

@@ -10,7 +10,7 @@ from solver.arc.sources import all_source_files, load_solutions, load_tasks
 from solver.arc.submission import read_submission
 from solver.arc.tasks import Task
 from solver.cli.options import SOLUTIONS_HELP, SOURCE_HELP
-from solver.running.record import record_path
+from solver.solving.record import record_path
 
 
 def make_parser() -> argparse.ArgumentParser:

@@ -8,12 +8,12 @@ from solver.arc.files import prepare_output
 from solver.arc.scoring import score, solutions_for
 from solver.arc.sources import input_files, load_solutions, load_tasks
 from solver.cli.options import SOLUTIONS_HELP, SOURCE_HELP, add_solving_options, solving_options
-from solver.running.keeping import recall
-from solver.running.planning import dry_run
-from solver.running.ranks import TORCHRUN_SECONDS, torchrun_rank
-from solver.running.record import record_path
-from solver.running.request import make_request
-from solver.running.solving import assist, carry_out
+from solver.solving.dry_run import dry_run
+from solver.solving.output import recall
+from solver.solving.record import record_path
+from solver.solving.request import make_request
+from solver.solving.run import assist, carry_out
+from solver.workers.ranks import TORCHRUN_SECONDS, torchrun_rank
 
 
 def make_parser() -> argparse.ArgumentParser:

@@ -6,8 +6,8 @@ from pathlib import Path
 from solver.arc.errors import SolverError
 from solver.cli.options import add_run_options, number
 from solver.models.catalogue import PRESETS
-from solver.running.effort import parse_duration
-from solver.running.ranks import torchrun_rank
+from solver.solving.effort import parse_duration
+from solver.workers.ranks import torchrun_rank
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -43,7 +43,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def run(options: argparse.Namespace) -> None:
-    from solver.running.training import train
+    from solver.training.launch import train
 
     train(
         options.data,

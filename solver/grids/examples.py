@@ -22,7 +22,7 @@ class Examples:
     corners: np.ndarray  # (N, 2) where in the input the output belongs, or NO_WINDOW; only a pair's target needs it
 
 
-class Lessons:
+class Dataset:
     """Training pairs, and the size rule that each group of them obeys."""
 
     def __init__(self, pairs: PairTable, task_ids: Sequence[str]) -> None:

@@ -35,7 +35,7 @@ class Step(NamedTuple):
     samples: int
 
 
-class Learner:
+class Trainer:
     """A model and the state of its optimisers."""
 
     def __init__(self, model: Model, recipe: Recipe, backward: Backward) -> None:

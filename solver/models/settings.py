@@ -101,7 +101,7 @@ class Recipe(Settings, ABC):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tactics(Settings):
+class VotingConfig(Settings):
     """What test-time training learns from, and when it votes."""
 
     views: Count  # of each test input, at the end of a run
@@ -166,7 +166,7 @@ class Config(Settings, ABC):
     def ttt_recipe(self, on_gpu: bool) -> Recipe: ...
 
     @abstractmethod
-    def tactics(self, on_gpu: bool) -> Tactics: ...
+    def voting(self, on_gpu: bool) -> VotingConfig: ...
 
     def adjusted(self, changes: Changes) -> Self:
         return self.changed({name: changes[name] for name in self.adjustable if name in changes})
@@ -180,16 +180,16 @@ class Cost(NamedTuple):
     with_votes: float  # a step and its share of the snapshots
 
 
-class Method(NamedTuple):
+class TTTConfig(NamedTuple):
     """All the settings with which one weight file is trained on a task."""
 
     config: Config
     recipe: Recipe
-    tactics: Tactics
+    voting: VotingConfig
 
     def length(self, tasks: Sequence[Task]) -> int | None:
         """The steps of a whole run on these tasks together, if the recipe prescribes them."""
-        return self.recipe.length(self.tactics.variants * sum(len(task.demos) for task in tasks))
+        return self.recipe.length(self.voting.variants * sum(len(task.demos) for task in tasks))
 
     def cost(self, task: Task) -> Cost:
         shapes = np.array([(demo.input.shape, demo.output.shape) for demo in task.demos])
@@ -197,18 +197,18 @@ class Method(NamedTuple):
         tests = np.minimum([grid.shape for grid in task.test_inputs] * growth, MAX_SIDE).astype(int)
         step = self.recipe.step_cost([self.config.view_cost(*size) for size in shapes.max(axis=1).tolist()])
         view = sum(self.config.view_cost(*size) for size in tests.tolist())
-        return Cost(step, view, step + self.tactics.views_per_step * view)
+        return Cost(step, view, step + self.voting.views_per_step * view)
 
-    def smaller(self, halvings: int) -> "Method":
-        tactics = replace(self.tactics, round_views=max(self.tactics.round_views >> halvings, 1))
-        return Method(self.config, self.recipe.smaller(halvings), tactics)
+    def smaller(self, halvings: int) -> "TTTConfig":
+        voting = replace(self.voting, round_views=max(self.voting.round_views >> halvings, 1))
+        return TTTConfig(self.config, self.recipe.smaller(halvings), voting)
 
 
-def ttt_methods(configs: Sequence[Config], changes: Changes, on_gpu: bool) -> list[Method]:
+def ttt_configs(configs: Sequence[Config], changes: Changes, on_gpu: bool) -> list[TTTConfig]:
     """Each change applies to every model that has such a setting."""
-    defaults = [Method(config, config.ttt_recipe(on_gpu), config.tactics(on_gpu)) for config in configs]
+    defaults = [TTTConfig(config, config.ttt_recipe(on_gpu), config.voting(on_gpu)) for config in configs]
     refuse_unknown(changes, (name for c, r, t in defaults for name in (*c.adjustable, *r.names(), *t.names())))
-    return [Method(c.adjusted(changes), r.changed(changes), t.changed(changes)) for c, r, t in defaults]
+    return [TTTConfig(c.adjusted(changes), r.changed(changes), t.changed(changes)) for c, r, t in defaults]
 
 
 def offline_method(config: Config, changes: Changes, on_gpu: bool, has_weights: bool) -> tuple[Config, Recipe]:

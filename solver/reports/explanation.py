@@ -12,14 +12,14 @@ import torch
 from solver.arc.scoring import rank_of, solutions_for
 from solver.arc.tasks import Grid, Solutions, Task, digit_rows
 from solver.learning.loop import Step
-from solver.learning.student import Student
-from solver.learning.ttt import TrainingRun, Watcher, solve_tasks
+from solver.methods.network.fine_tuner import FineTuner
+from solver.methods.network.ttt import TrainingRun, Watcher, solve_tasks
 from solver.models.interface import Attention
 from solver.reports import charts
 from solver.reports.pages import Page, demos_data, render
-from solver.running.effort import Allowance
-from solver.running.request import make_request
-from solver.running.worker import enrol
+from solver.solving.effort import Allowance
+from solver.solving.request import make_request
+from solver.solving.worker import load_tuners
 
 PREVIEW_GROWTH = 1.5  # each preview comes so many times as many steps into a run as the one before
 PREVIEWED_RUNS, SHOWN_CANDIDATES = 4, 12
@@ -35,31 +35,31 @@ class _Trace:
 
 
 class _Observer(Watcher):
-    def __init__(self, names: dict[Student, str]) -> None:
+    def __init__(self, names: dict[FineTuner, str]) -> None:
         self._names = names
         self.traces: list[_Trace] = []
-        self.attention: dict[Student, tuple[int, list[Attention | None]]] = {}  # after its longest run's steps
+        self.attention: dict[FineTuner, tuple[int, list[Attention | None]]] = {}  # after its longest run's steps
 
     def began(self, run: TrainingRun) -> None:
-        self.traces.append(_Trace(f"Run {len(self.traces) + 1}: {self._names[run.student]}"))
+        self.traces.append(_Trace(f"Run {len(self.traces) + 1}: {self._names[run.tuner]}"))
         self._preview(run)
 
     def stepped(self, run: TrainingRun, step: Step) -> None:
         trace = self.traces[-1]
         trace.losses.append(step.loss)
-        if trace.previews and run.learner.steps >= PREVIEW_GROWTH * trace.previews[-1][0]:
+        if trace.previews and run.trainer.steps >= PREVIEW_GROWTH * trace.previews[-1][0]:
             self._preview(run)
 
     def trained(self, run: TrainingRun) -> None:
-        previews, steps = self.traces[-1].previews, run.learner.steps
+        previews, steps = self.traces[-1].previews, run.trainer.steps
         if previews and previews[-1][0] < steps:
             self._preview(run)
-        if steps > self.attention.get(run.student, (-1,))[0]:
-            self.attention[run.student] = steps, run.attention()
+        if steps > self.attention.get(run.tuner, (-1,))[0]:
+            self.attention[run.tuner] = steps, run.attention()
 
     def _preview(self, run: TrainingRun) -> None:
         if len(self.traces) <= PREVIEWED_RUNS:
-            self.traces[-1].previews.append((run.learner.steps, run.preview()))
+            self.traces[-1].previews.append((run.trainer.steps, run.preview()))
 
 
 def explain(task: Task, solutions: Solutions | None = None, launched: float | None = None, **options: Any) -> Page:
@@ -72,11 +72,11 @@ def explain(task: Task, solutions: Solutions | None = None, launched: float | No
     torch.set_num_threads(machine.threads)
     try:
         with torch.cuda.device(device.index if device.type == "cuda" else -1):
-            students = enrol(setup, device)
-            observer = _Observer({one: path.name for one, path in zip(students, setup.weights, strict=True)})
+            tuners = load_tuners(setup, device)
+            observer = _Observer({one: path.name for one, path in zip(tuners, setup.weights, strict=True)})
             left = launched + request.effort.solving_seconds - time.monotonic()
             allowance = request.effort.fixed_allowance(1, device.type) or Allowance(max(left, 0))
-            answer = solve_tasks(students * setup.runs, request.tasks, setup.seed, *allowance, watcher=observer)
+            answer = solve_tasks(tuners * setup.runs, request.tasks, setup.seed, *allowance, watcher=observer)
     finally:
         torch.set_num_threads(threads)
 
@@ -91,8 +91,8 @@ def explain(task: Task, solutions: Solutions | None = None, launched: float | No
                 "candidates": [(digit_rows(one.grid), one.share) for one in candidates[:SHOWN_CANDIDATES]],
                 "runs": [_previews_data(trace, index) for trace in traces if trace.previews],
                 "attention": [
-                    {"name": path.name, "maps": _attention_data(observer.attention[student][1][index])}
-                    for student, path in zip(students, setup.weights, strict=True)
+                    {"name": path.name, "maps": _attention_data(observer.attention[tuner][1][index])}
+                    for tuner, path in zip(tuners, setup.weights, strict=True)
                 ],
             }
         )

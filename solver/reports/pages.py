@@ -10,8 +10,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from solver.arc.drawing import PALETTE
 from solver.arc.files import prepare_output, write_atomically
 from solver.arc.tasks import Task, digit_rows
-from solver.running.effort import format_duration
-from solver.running.request import PathLike
+from solver.solving.effort import format_duration
+from solver.solving.request import PathLike
 
 _TEMPLATES = Environment(loader=PackageLoader("solver.reports"), autoescape=True, undefined=StrictUndefined)
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}

@@ -13,7 +13,7 @@ from solver.reports import charts
 from solver.reports.outcomes import Outcome, fewest_wrong
 from solver.reports.pages import Page, demos_data, render
 from solver.reports.review import Question, Review, explains, pass_at, review
-from solver.running.results import TaskResult
+from solver.solving.results import TaskResult
 
 PICTURED_TASKS = 8
 

@@ -10,8 +10,8 @@ from solver.arc.scoring import rank_of
 from solver.arc.submission import ATTEMPTS, Attempts, Candidate, Submission, best_attempts
 from solver.arc.tasks import Grid, Solutions, Task
 from solver.reports.outcomes import Outcome, judge, worst
-from solver.running.record import read_record, record_path
-from solver.running.results import TaskResult
+from solver.solving.record import read_record, record_path
+from solver.solving.results import TaskResult
 
 
 class Question(NamedTuple):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from solver.grids.decoding import likeliest_grid
-from solver.grids.voting import vote
+from solver.methods.voting import vote
+from solver.models.compact.decoding import likeliest_grid
 from tools.plain import answers as plain
 
 

@@ -4,7 +4,7 @@ import pytest
 from solver import Pair
 from solver.grids.examples import NO_WINDOW
 from solver.grids.windows import find_window
-from tests.helpers import lessons_of, random_grid, random_grids
+from tests.helpers import dataset_of, random_grid, random_grids
 from tools.plain import answers as plain
 
 NOISE = np.random.default_rng(0).integers(1, 8, (3, 9, 9), np.uint8)
@@ -27,11 +27,11 @@ def test_outputs_are_placed_where_they_belong(hidden):
         window = grid[top : top + height, left : left + width]
         pairs.append(Pair(grid, window.copy()))
         window[:] = 9 if hidden else window
-    lessons = lessons_of(pairs)
-    assert lessons.examples.corners.tolist() == [list(place[:2]) for place in PLACES]
-    assert lessons.questions([NOISE[0]], [0]).corners.tolist() == [[0, 0]]  # a window, but no word of where
+    dataset = dataset_of(pairs)
+    assert dataset.examples.corners.tolist() == [list(place[:2]) for place in PLACES]
+    assert dataset.questions([NOISE[0]], [0]).corners.tolist() == [[0, 0]]  # a window, but no word of where
 
 
 @pytest.mark.parametrize("rule", [np.flipud, lambda grid: grid[1:4, 2:5].T, lambda grid: grid[:1, 1:2]])
 def test_other_outputs_have_no_window(rule):
-    assert (lessons_of([Pair(grid, rule(grid).copy()) for grid in NOISE]).examples.corners == NO_WINDOW).all()
+    assert (dataset_of([Pair(grid, rule(grid).copy()) for grid in NOISE]).examples.corners == NO_WINDOW).all()

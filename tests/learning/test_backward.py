@@ -8,12 +8,12 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 
 from solver import Pair
-from solver.learning import student
 from solver.learning.backward import Backward, ReplayedBackward
-from solver.learning.ttt import solve_tasks
+from solver.methods.network import fine_tuner
+from solver.methods.network.ttt import solve_tasks
 from solver.models.compact import ops
 from solver.models.interface import Stream
-from tests.helpers import TINY_VIT, each_family, lessons_of, make_task, random_grid, student_of, tiny_model
+from tests.helpers import TINY_VIT, dataset_of, each_family, make_task, random_grid, tiny_model, tuner_of
 
 SMALL = {"batch_cells": 256, "batch": 4, "pass_size": 2, "dropout": 0}
 
@@ -26,7 +26,7 @@ def traced(work):
 
 def sampler_of(model, few_shapes=True):
     rng = np.random.default_rng(0)
-    examples = lessons_of(*([Pair(random_grid(rng, 7), random_grid(rng, 7))] for _ in range(3))).examples
+    examples = dataset_of(*([Pair(random_grid(rng, 7), random_grid(rng, 7))] for _ in range(3))).examples
     return model.sampler(examples, model.config.ttt_recipe(on_gpu=False).changed(SMALL), Stream(0, 0, 1, few_shapes))
 
 
@@ -50,7 +50,7 @@ def test_replays_of_padded_batches_give_the_gradients_of_plain_passes(config, mo
 
 def test_recordings_are_made_once_and_serve_every_later_task(monkeypatch):
     def solve(tasks):
-        pupil = student_of(tiny_model(config=TINY_VIT), views=4, batch=4, dropout=0, rate=0.01)
+        pupil = tuner_of(tiny_model(config=TINY_VIT), views=4, batch=4, dropout=0, rate=0.01)
         for task in tasks:
             solve_tasks([pupil], [task], 0, steps=3)
         return pupil.model.head.weight
@@ -61,7 +61,7 @@ def test_recordings_are_made_once_and_serve_every_later_task(monkeypatch):
 
     tasks, recorded = [make_task("a", np.flipud, 0)[0], make_task("b", np.transpose, 1, demos=2, side=6)[0]], []
     expected = solve(tasks[1:])
-    monkeypatch.setattr(student, "fastest_backward", lambda *settings: ReplayedBackward(*settings, counted))
+    monkeypatch.setattr(fine_tuner, "fastest_backward", lambda *settings: ReplayedBackward(*settings, counted))
     assert_close(solve(tasks), expected, rtol=0, atol=1e-4)
     assert len(recorded) == 1
 

@@ -5,40 +5,40 @@ import pytest
 import torch
 
 from solver.learning import loop
-from solver.learning.feeding import feed
+from solver.learning.dataloader import feed
 from solver.learning.loop import by_clock, by_steps
 from solver.learning.precision import fast_dtype
 from solver.models.compact.muon import Muon
 from solver.models.interface import Stream
-from tests.helpers import TINY, TINY_VIT, each_family, lessons_of, make_task, student_of, tiny_model
+from tests.helpers import TINY, TINY_VIT, dataset_of, each_family, make_task, tiny_model, tuner_of
 
 CPU = torch.device("cpu")
 
 
 def set_up(config=TINY, dtype=torch.float32, **settings):
     quick = {"batch_cells": 128} if config is TINY else {"rate": 3e-3, "batch": 3}
-    learner = student_of(tiny_model(config=config), dtype, **quick | settings).begin(["t0"], seed=0)
-    examples = lessons_of(make_task("t", np.flipud, 0)[0].demos).examples
-    return learner, learner.model.sampler(examples, learner.recipe, Stream(0))
+    trainer = tuner_of(tiny_model(config=config), dtype, **quick | settings).begin(["t0"], seed=0)
+    examples = dataset_of(make_task("t", np.flipud, 0)[0].demos).examples
+    return trainer, trainer.model.sampler(examples, trainer.recipe, Stream(0))
 
 
 @each_family
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.float16])
 def test_the_loss_falls_in_every_precision(config, dtype):
-    learner, sampler = set_up(config, dtype, **({} if config is TINY else {"pass_size": 3}))
+    trainer, sampler = set_up(config, dtype, **({} if config is TINY else {"pass_size": 3}))
     steps, factor = (50, 0.5) if config is TINY else (12, 0.9)
-    losses = [step.loss for step in learner.run(feed(sampler, CPU, threads=0), by_steps(steps))]
-    assert len(losses) == learner.steps == steps
+    losses = [step.loss for step in trainer.run(feed(sampler, CPU, threads=0), by_steps(steps))]
+    assert len(losses) == trainer.steps == steps
     assert losses[-1] < factor * losses[0]
 
 
 @each_family
 def test_every_trained_parameter_has_one_optimiser_and_gets_a_gradient(config):
-    learner, sampler = set_up(config)
-    learner.warm_up(sampler)
-    held = [id(p) for optimiser in learner.optimisers for group in optimiser.param_groups for p in group["params"]]
-    assert sorted(held) == sorted(id(p) for p in learner.model.parameters() if p.grad is not None)
-    assert len(held) == sum(p.requires_grad for p in learner.model.parameters())
+    trainer, sampler = set_up(config)
+    trainer.warm_up(sampler)
+    held = [id(p) for optimiser in trainer.optimisers for group in optimiser.param_groups for p in group["params"]]
+    assert sorted(held) == sorted(id(p) for p in trainer.model.parameters() if p.grad is not None)
+    assert len(held) == sum(p.requires_grad for p in trainer.model.parameters())
 
 
 def test_batches_drawn_ahead_by_threads_are_the_same_batches():
@@ -49,24 +49,24 @@ def test_batches_drawn_ahead_by_threads_are_the_same_batches():
 
 
 def test_the_gradient_is_clipped_after_its_scale_is_taken_out():
-    learner, sampler = set_up(TINY_VIT, torch.float16, clip_norm=0.01)
-    next(learner.run(feed(sampler, CPU, threads=0), by_steps(1)))
-    assert torch.cat([p.grad.flatten() for p in learner.model.parameters()]).norm() == pytest.approx(0.01, rel=1e-3)
+    trainer, sampler = set_up(TINY_VIT, torch.float16, clip_norm=0.01)
+    next(trainer.run(feed(sampler, CPU, threads=0), by_steps(1)))
+    assert torch.cat([p.grad.flatten() for p in trainer.model.parameters()]).norm() == pytest.approx(0.01, rel=1e-3)
 
 
 def test_an_overflow_in_float16_leaves_the_weights_finite():
-    learner, sampler = set_up(dtype=torch.float16)
-    for parameter in learner.model.parameters():
+    trainer, sampler = set_up(dtype=torch.float16)
+    for parameter in trainer.model.parameters():
         parameter.register_hook(lambda grad: grad * torch.inf)
-    next(learner.run(feed(sampler, CPU, threads=0), by_steps(1)))
-    assert all(parameter.isfinite().all() for parameter in learner.model.parameters())
+    next(trainer.run(feed(sampler, CPU, threads=0), by_steps(1)))
+    assert all(parameter.isfinite().all() for parameter in trainer.model.parameters())
 
 
 def test_a_step_is_given_up_when_the_end_comes_between_its_passes():
-    learner, sampler = set_up(TINY_VIT, pass_size=1)
-    before, progress = learner.model.head.weight.clone(), iter([0.5, 1.0])
-    assert not list(learner.run(feed(sampler, CPU, threads=0), lambda steps: next(progress)))
-    assert torch.equal(learner.model.head.weight, before)
+    trainer, sampler = set_up(TINY_VIT, pass_size=1)
+    before, progress = trainer.model.head.weight.clone(), iter([0.5, 1.0])
+    assert not list(trainer.run(feed(sampler, CPU, threads=0), lambda steps: next(progress)))
+    assert torch.equal(trainer.model.head.weight, before)
 
 
 def test_the_compact_schedule_rises_holds_and_ends_at_zero():

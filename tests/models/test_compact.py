@@ -4,24 +4,24 @@ import torch
 from torch.testing import assert_close
 
 from solver import Pair
-from solver.grids.packing import CHUNK
 from solver.grids.views import composition_table, draw_views, unchanged_views
 from solver.learning.precision import autocast
 from solver.models.compact import muon
 from solver.models.compact.batches import make_batch
 from solver.models.compact.config import CompactConfig
+from solver.models.compact.inputs.packing import CHUNK
 from solver.models.compact.muon import Muon
 from solver.models.headers import shipped_weights
 from solver.models.interface import Stream
 from solver.models.store import load_model
-from tests.helpers import TINY, lessons_of, random_grid, tiny_model
+from tests.helpers import TINY, dataset_of, random_grid, tiny_model
 
 
 @pytest.fixture(scope="module")
-def lessons():
+def dataset():
     rng = np.random.default_rng(0)
     grids = [random_grid(rng) for _ in range(9)]
-    return lessons_of(
+    return dataset_of(
         [Pair(grid, grid) for grid in grids[:3]],
         [Pair(grid, np.tile(grid, (2, 2))) for grid in grids[3:6]],
         [Pair(grid, random_grid(rng)) for grid in grids[6:]],
@@ -35,32 +35,32 @@ def logits_by_example(model, examples, rows, views, chunks=0):
     return {row: logits[(owner == index) & (batch.weight > 0)] for index, row in enumerate(rows)}
 
 
-def test_logits_depend_on_neither_the_window_nor_the_rest_of_the_batch(lessons):
+def test_logits_depend_on_neither_the_window_nor_the_rest_of_the_batch(dataset):
     model, views = tiny_model(), draw_views(np.random.default_rng(0), 9)
-    together = logits_by_example(model, lessons.examples, np.arange(9)[::-1], views)
+    together = logits_by_example(model, dataset.examples, np.arange(9)[::-1], views)
     for row in range(9):
         for chunks in (0, 40):
-            alone = logits_by_example(model, lessons.examples, np.array([row]), views, chunks)
+            alone = logits_by_example(model, dataset.examples, np.array([row]), views, chunks)
             assert_close(alone[row], together[row], rtol=1e-4, atol=1e-4)
 
 
-def test_logits_depend_on_neither_the_output_nor_its_size(lessons):
+def test_logits_depend_on_neither_the_output_nor_its_size(dataset):
     model, views, rows = tiny_model(), draw_views(np.random.default_rng(0), 9), np.arange(9)
-    pairs = lessons.examples.pairs
-    questions = lessons.questions([pairs.pair(row).input for row in rows], pairs.group)
-    with_outputs, without = (logits_by_example(model, part, rows, views) for part in (lessons.examples, questions))
+    pairs = dataset.examples.pairs
+    questions = dataset.questions([pairs.pair(row).input for row in rows], pairs.group)
+    with_outputs, without = (logits_by_example(model, part, rows, views) for part in (dataset.examples, questions))
     assert_close(with_outputs, without, rtol=0, atol=0)
 
 
 @pytest.mark.parametrize(("absolute", "matters"), [("learned", True), ("2d", True), ("none", False)])
-def test_the_place_on_the_canvas_matters_only_with_absolute_positions(lessons, absolute, matters):
+def test_the_place_on_the_canvas_matters_only_with_absolute_positions(dataset, absolute, matters):
     model, here = tiny_model(config=TINY.changed({"absolute": absolute})), unchanged_views(1)
     views = here, here._replace(place=here.place + 0.5)
-    one, other = (logits_by_example(model, lessons.examples, np.array([0]), view)[0] for view in views)
+    one, other = (logits_by_example(model, dataset.examples, np.array([0]), view)[0] for view in views)
     assert torch.equal(one, other) != matters
 
 
-def test_task_embeddings_turn_and_recolour_with_the_view(lessons):
+def test_task_embeddings_turn_and_recolour_with_the_view(dataset):
     """A view of a viewed task must get the embedding of the one view that equals both."""
     rng, rows = np.random.default_rng(0), np.array([0])
     for _ in range(20):
@@ -68,7 +68,7 @@ def test_task_embeddings_turn_and_recolour_with_the_view(lessons):
         both = first._replace(
             symmetry=composition_table()[first.symmetry, second.symmetry], colours=second.colours[:, first.colours[0]]
         )
-        first, second, both = (make_batch(lessons.examples, rows, views, 64) for views in (first, second, both))
+        first, second, both = (make_batch(dataset.examples, rows, views, 64) for views in (first, second, both))
         expected = model.viewed_tasks(both)
         model.task_vectors.data, model.task_roles.data = model.viewed_tasks(first)
         assert_close(model.viewed_tasks(second), expected)
@@ -81,11 +81,11 @@ def test_set_tasks_keeps_known_rows_and_starts_new_ones_at_the_mean():
     assert_close(model.task_roles.data, torch.stack([roles.mean(0), roles[2]]))
 
 
-def test_sampled_batches_reach_every_pair_and_are_padded_only_where_shapes_must_recur(lessons):
+def test_sampled_batches_reach_every_pair_and_are_padded_only_where_shapes_must_recur(dataset):
     model = tiny_model()
     recipe = model.config.ttt_recipe(on_gpu=False)
     recipe = recipe.changed({"batch_cells": 1024})
-    samplers = (model.sampler(lessons.examples, recipe, Stream(0, few_shapes=few)) for few in (False, True))
+    samplers = (model.sampler(dataset.examples, recipe, Stream(0, few_shapes=few)) for few in (False, True))
     batches, padded = ([batch for step in range(20) for batch in sampler(step).passes] for sampler in samplers)
     assert {len(batch.codes) for batch in padded} == {recipe.batch_cells}
     assert all((batch.weight[-CHUNK:] > 0).any() for batch in batches)
@@ -93,9 +93,9 @@ def test_sampled_batches_reach_every_pair_and_are_padded_only_where_shapes_must_
 
 
 @pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
-def test_the_shipped_weights_agree_with_float32_in_half_precision(lessons, dtype):
+def test_the_shipped_weights_agree_with_float32_in_half_precision(dataset, dtype):
     model = load_model(shipped_weights())
-    batch = make_batch(lessons.examples, np.arange(4), unchanged_views(4), model.config.landmarks)
+    batch = make_batch(dataset.examples, np.arange(4), unchanged_views(4), model.config.landmarks)
     with torch.no_grad():
         exact = model.logits(batch).softmax(-1)
         with autocast(model.device, dtype):

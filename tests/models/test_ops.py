@@ -10,14 +10,14 @@ from solver import Pair
 from solver.grids.views import draw_views
 from solver.models.compact import ops
 from solver.models.compact.batches import make_batch
-from tests.helpers import TINY, lessons_of, random_grids, tiny_model
+from tests.helpers import TINY, dataset_of, random_grids, tiny_model
 
 PRECISIONS = [(torch.float32, 1e-4), (torch.bfloat16, 2e-2)]
 
 
 @pytest.fixture(scope="module")
 def batch():
-    examples = lessons_of([Pair(grid, grid) for grid in random_grids(6)]).examples
+    examples = dataset_of([Pair(grid, grid) for grid in random_grids(6)]).examples
     return make_batch(examples, np.arange(10), draw_views(np.random.default_rng(0), 10), landmarks=64, chunks=64)
 
 

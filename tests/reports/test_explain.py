@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from solver import Pair
 from solver.arc.tasks import digit_rows
-from solver.learning.ttt import solve_tasks
+from solver.methods.network.ttt import solve_tasks
 from solver.models.headers import read_header
 from solver.models.store import load_model, save_model
 from solver.reports.explanation import explain
@@ -17,11 +17,11 @@ from tests.helpers import (
     TINY,
     TINY_UNET,
     TINY_VIT,
-    lessons_of,
+    dataset_of,
     make_task,
-    student_of,
     task_json,
     tiny_model,
+    tuner_of,
     write_json,
 )
 
@@ -32,7 +32,7 @@ TASK, ANSWER = make_task(MARKUP, np.fliplr, 0)
 def test_watching_changes_no_vote(tiny_weights):
     html = explain(TASK, steps=20, weights=tiny_weights, runs=2, seed=3).html
     [test] = json.loads(re.search('id="data">(.*?)</script>', html)[1])["tests"]
-    [[unwatched]] = solve_tasks([student_of(load_model(tiny_weights))] * 2, [TASK], 3, steps=20).candidates
+    [[unwatched]] = solve_tasks([tuner_of(load_model(tiny_weights))] * 2, [TASK], 3, steps=20).candidates
     assert test["candidates"] == [[digit_rows(grid), share] for grid, share in unwatched[:12]]
     assert [[steps for steps, _ in run["previews"]] for run in test["runs"]] == [[0, 1, 2, 3, 5, 8, 12, 18, 20]] * 2
 
@@ -42,7 +42,7 @@ def test_watching_changes_no_vote(tiny_weights):
 @torch.no_grad()
 def test_attention_is_among_the_cells_of_the_input(config, shape):
     grid = np.random.default_rng(0).integers(0, 4, shape, np.uint8)
-    keys, layers = tiny_model(config=config).attention(lessons_of([Pair(grid, grid)]).questions([grid], [0]), 0)
+    keys, layers = tiny_model(config=config).attention(dataset_of([Pair(grid, grid)]).questions([grid], [0]), 0)
     assert len(layers) == 2
     assert len(set(keys)) == len(keys) == min(grid.size, 64 if config is TINY else 900)
     assert set(keys) <= set(range(grid.size))

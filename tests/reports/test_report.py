@@ -10,7 +10,7 @@ from solver import Run, Status, TaskResult, load_solutions, load_tasks
 from solver.arc.submission import Candidate, write_submission
 from solver.reports.report import report, review_all
 from solver.reports.review import pass_at
-from solver.running import record
+from solver.solving import record
 from tests.helpers import make_task, task_json, write_json
 
 MARKUP = '</script><img src=x onerror=alert(1)> "{{7*7}}" & #%'

@@ -7,8 +7,8 @@ import sys
 from typing import Any
 
 from solver.arc.errors import SolverError
-from solver.running.devices import allotted_cores, worker_devices
-from solver.running.processes import keep_freed_memory
+from solver.workers.devices import allotted_cores, worker_devices
+from solver.workers.processes import keep_freed_memory
 
 BENCHMARKS = {
     "startup": "tools.bench.processes:startup",

@@ -11,13 +11,16 @@ from torch import Tensor
 
 from solver import Task
 from solver.arc.pairs import PairTable
-from solver.grids import canvas, decoding, packing, views, voting, windows
-from solver.grids.examples import Examples, Lessons
-from solver.grids.features import FIELDS
+from solver.grids import views, windows
+from solver.grids.examples import Dataset, Examples
 from solver.grids.fingerprints import fingerprints
-from solver.models.compact import ops
+from solver.methods import voting
+from solver.models.compact import decoding, ops
 from solver.models.compact.batches import make_batch
+from solver.models.compact.inputs import packing
+from solver.models.compact.inputs.features import FIELDS
 from solver.models.compact.model import FEATURES
+from solver.models.paper import canvas
 from solver.models.paper.dropout import keep_hashed
 from tools.bench.workload import seconds_for, small_and_large
 from tools.plain import answers as plain_answers
@@ -33,7 +36,7 @@ def kernels(device: str, at_least: float = 0.2) -> dict[str, Any]:
     torch.set_num_threads(1)
     rows = []
     for size, task in small_and_large().items():
-        examples = Lessons(PairTable.from_groups([(task.id, task.demos[:1] * VIEWS)]), [task.id]).examples
+        examples = Dataset(PairTable.from_groups([(task.id, task.demos[:1] * VIEWS)]), [task.id]).examples
         for name, twins in (_grid_twins(task, examples) | _canvas_twins(examples) | _torch_twins(examples)).items():
             twins[0]()
             fast, plain = (seconds_for(work, at_least) for work in twins)
@@ -46,7 +49,7 @@ def _grid_twins(task: Task, examples: Examples) -> Twins:
     rng, grid, rows = np.random.default_rng(0), task.demos[0].input, np.arange(VIEWS)
     drawn = views.draw_views(rng, VIEWS)
     colours, log_probs = drawn.colours[0], rng.normal(size=(*grid.shape, 11)).astype(np.float32)
-    ballots = [views.apply_view(grid, 0, view) for view in drawn.colours] * 64, [1.0] * 64 * VIEWS
+    tallies = [views.apply_view(grid, 0, view) for view in drawn.colours] * 64, [1.0] * 64 * VIEWS
     return {
         "apply_view": (lambda: views.apply_view(grid, 5, colours), lambda: colours[plain_answers.plain_view(grid, 5)]),
         "undo_view": (
@@ -65,7 +68,7 @@ def _grid_twins(task: Task, examples: Examples) -> Twins:
             partial(windows.find_window, grid, grid[1:, 1:].copy(), True),
             partial(plain_answers.find_window, grid, grid[1:, 1:], True),
         ),
-        "vote": (partial(voting.vote, *ballots), partial(plain_answers.vote, *ballots)),
+        "vote": (partial(voting.vote, *tallies), partial(plain_answers.vote, *tallies)),
         "fingerprints": (
             lambda: fingerprints(examples.pairs),
             lambda: [plain_answers.canonical(examples.pairs.pair(row)) for row in range(VIEWS)],

@@ -13,16 +13,16 @@ from torch.utils import flop_counter
 
 from solver import Task
 from solver.arc.corpus import load_corpus
-from solver.grids.examples import Lessons
+from solver.grids.examples import Dataset
 from solver.learning.backward import Backward
-from solver.learning.feeding import feed
+from solver.learning.dataloader import feed
 from solver.learning.precision import dtype_name
 from solver.models.catalogue import PRESETS
 from solver.models.headers import shipped_weights
 from solver.models.interface import Model, Stream
 from solver.models.store import load_model, new_model
-from solver.running.devices import allotted_cores
-from tools.bench.stepping import Stepper, product_rate, student_of, use_device
+from solver.workers.devices import allotted_cores
+from tools.bench.stepping import Stepper, product_rate, tuner_of, use_device
 from tools.bench.workload import seconds_for, small_and_large
 
 _ATEN = torch.ops.aten
@@ -50,26 +50,26 @@ def unet(device: str) -> dict[str, Any]:
 
 def time_model(model: Model, device_name: str, calls: int) -> dict[str, Any]:
     device = use_device(device_name)
-    student = student_of(model, device)
-    peak, rows = product_rate(device, student.dtype), []
+    tuner = tuner_of(model, device)
+    peak, rows = product_rate(device, tuner.dtype), []
     for size, task in small_and_large().items():
         for unit, work in ("step", Stepper.train), ("view", Stepper.predict):
             flops, count = _count_flops(copy.deepcopy(model), task, partial(work, count=calls))
-            stepper = Stepper(student, [task])
+            stepper = Stepper(tuner, [task])
             if device.type == "cuda":
                 work(stepper, calls)  # records the graphs
             seconds = seconds_for(partial(work, stepper, calls))
             each = seconds / (calls if unit == "step" else count)
             rates = {"gflops": flops / seconds / 1e9, "share_of_peak": flops / seconds / peak}
             rows.append({"task": size, "unit": unit, "ms": 1000 * each} | rates)
-    return {"dtype": dtype_name(student.dtype), "peak_gflops": peak / 1e9, "rows": rows}
+    return {"dtype": dtype_name(tuner.dtype), "peak_gflops": peak / 1e9, "rows": rows}
 
 
 def _count_flops(model: Model, task: Task, work: Callable[[Stepper], int]) -> tuple[int, int]:
     """Of the products in `work`, and what it returns."""
-    stepper = Stepper(student_of(model, model.device), [task])
-    learner = stepper.learner
-    learner.backward = Backward(model, learner.backward.dtype, learner.recipe.dropout)  # a graph would hide them
+    stepper = Stepper(tuner_of(model, model.device), [task])
+    trainer = stepper.trainer
+    trainer.backward = Backward(model, trainer.backward.dtype, trainer.recipe.dropout)  # a graph would hide them
     with flop_counter.FlopCounterMode(display=False, custom_mapping=_CPU_ATTENTION) as counter:
         count = work(stepper)
     return counter.get_total_flops(), count
@@ -79,7 +79,7 @@ def feed_rate(device: str) -> dict[str, Any]:
     """How fast the compact model's offline batches of a GPU's size are drawn, by the number of threads."""
     pairs, config = load_corpus(["arc1-train"]), PRESETS["compact"]
     recipe: Any = config.offline_recipe(on_gpu=True)
-    sampler = new_model(config, 0).sampler(Lessons(pairs, pairs.task_ids()).examples, recipe, Stream(0))
+    sampler = new_model(config, 0).sampler(Dataset(pairs, pairs.task_ids()).examples, recipe, Stream(0))
     sampler(0)
     rows = []
     for threads in sorted({1, allotted_cores()}):

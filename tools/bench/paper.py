@@ -10,13 +10,13 @@ from tqdm import tqdm
 
 from solver import load_tasks
 from solver.learning.precision import dtype_name
-from solver.learning.student import Student
-from solver.learning.ttt import warm_up
+from solver.methods.network.fine_tuner import FineTuner
+from solver.methods.network.ttt import warm_up
 from solver.models.catalogue import PRESETS
 from solver.models.paper import attention, vit
 from solver.models.paper.config import ViTConfig
 from solver.models.store import new_model
-from tools.bench.stepping import Stepper, student_of, use_device
+from tools.bench.stepping import Stepper, tuner_of, use_device
 from tools.bench.workload import seconds_for
 
 TASKS = 12
@@ -32,13 +32,13 @@ def paper(device_name: str, config: Any = PRESETS["vit-18m"]) -> dict[str, Any]:
     device = use_device(device_name)
     on_gpu = device.type == "cuda"
     packed_steps, dense_steps = (40, 40) if on_gpu else (3, 1)
-    packed = student_of(new_model(config, seed=0), device)
-    dense = student_of(vit.ViT(config, packed.model.task_ids), device)
-    for student in (packed, dense):
-        warm_up(student)
+    packed = tuner_of(new_model(config, seed=0), device)
+    dense = tuner_of(vit.ViT(config, packed.model.task_ids), device)
+    for tuner in (packed, dense):
+        warm_up(tuner)
 
-    def step_seconds(student: Student, seed: int, steps: int) -> float:
-        stepper = Stepper(student, [tasks[seed]], seed)
+    def step_seconds(tuner: FineTuner, seed: int, steps: int) -> float:
+        stepper = Stepper(tuner, [tasks[seed]], seed)
         if on_gpu:
             stepper.train(steps)  # records the graphs
         return seconds_for(partial(stepper.train, steps)) / steps

@@ -7,15 +7,15 @@ import numpy as np
 import torch
 
 from solver import Task
-from solver.grids.course import Course
-from solver.learning.feeding import feed
+from solver.learning.dataloader import feed
 from solver.learning.loop import by_steps
 from solver.learning.precision import fast_dtype
 from solver.learning.prediction import predict
-from solver.learning.student import Student
+from solver.methods.network.fine_tuner import FineTuner
+from solver.methods.network.variants import TaskVariants
 from solver.models.interface import Model, Stream
-from solver.models.settings import Changes, ttt_methods
-from solver.running.devices import allotted_cores
+from solver.models.settings import Changes, ttt_configs
+from solver.workers.devices import allotted_cores
 from tools.bench.workload import seconds_for
 
 
@@ -32,9 +32,9 @@ def finish(device: torch.device) -> None:
         torch.cuda.synchronize(device)
 
 
-def student_of(model: Model, device: torch.device, changes: Changes | None = None) -> Student:
-    [method] = ttt_methods([model.config], changes or {}, device.type == "cuda")
-    return Student(model.to(device), method, fast_dtype(device))
+def tuner_of(model: Model, device: torch.device, changes: Changes | None = None) -> FineTuner:
+    [method] = ttt_configs([model.config], changes or {}, device.type == "cuda")
+    return FineTuner(model.to(device), method, fast_dtype(device))
 
 
 def product_rate(device: torch.device, dtype: torch.dtype) -> float:
@@ -55,26 +55,26 @@ def product_rate(device: torch.device, dtype: torch.dtype) -> float:
 
 
 class Stepper:
-    """A student at the start of test-time training. Every call repeats the same batches or views."""
+    """A tuner at the start of test-time training. Every call repeats the same batches or views."""
 
-    def __init__(self, student: Student, tasks: Sequence[Task], seed: int = 0, feeder_threads: int = 1) -> None:
-        self.device, self._tactics = student.model.device, student.method.tactics
+    def __init__(self, tuner: FineTuner, tasks: Sequence[Task], seed: int = 0, feeder_threads: int = 1) -> None:
+        self.device, self._voting = tuner.model.device, tuner.method.voting
         self._threads = feeder_threads if self.device.type == "cuda" else 0
-        self.course = Course(tasks, self._tactics.variants, np.random.default_rng(seed))
-        self.learner = learner = student.begin(self.course.task_ids, seed)
-        stream = Stream(seed, few_shapes=learner.backward.few_shapes)
-        self.sampler = student.model.sampler(self.course.examples, learner.recipe, stream)
+        self.course = TaskVariants(tasks, self._voting.variants, np.random.default_rng(seed))
+        self.trainer = trainer = tuner.begin(self.course.task_ids, seed)
+        stream = Stream(seed, few_shapes=trainer.backward.few_shapes)
+        self.sampler = tuner.model.sampler(self.course.examples, trainer.recipe, stream)
 
     def train(self, count: int) -> int:
         """Takes `count` steps, and gives the number of examples."""
-        self.learner.steps = 0
+        self.trainer.steps = 0
         with closing(feed(self.sampler, self.device, self._threads)) as draws:
-            examples = sum(step.samples for step in self.learner.run(draws, by_steps(count)))
+            examples = sum(step.samples for step in self.trainer.run(draws, by_steps(count)))
         finish(self.device)
         return examples
 
     def predict(self, count: int) -> int:
         """Predicts `count` rounds, and gives the number of views."""
-        questions, rows = self.course.ask(0, range(self._tactics.round_views))
-        rng, learner = np.random.default_rng(0), self.learner
-        return sum(len(predict(learner.model, learner.backward.dtype, questions, rows, rng)) for _ in range(count))
+        questions, rows = self.course.ask(0, range(self._voting.round_views))
+        rng, trainer = np.random.default_rng(0), self.trainer
+        return sum(len(predict(trainer.model, trainer.backward.dtype, questions, rows, rng)) for _ in range(count))

@@ -11,7 +11,7 @@ import numpy as np
 from solver.cli import exit_code
 from solver.cli.options import number
 from solver.reports.report import report
-from solver.running.results import Run
+from solver.solving.results import Run
 from tools.evaluate.arms import parse_arm
 from tools.evaluate.exams import add_exam_options, load_exams
 from tools.evaluate.misses import causes

@@ -8,7 +8,7 @@ import numpy as np
 from solver.arc.scoring import rank_of, wrong_cells
 from solver.arc.submission import Candidate
 from solver.arc.tasks import Grid
-from solver.running.results import TaskResult
+from solver.solving.results import TaskResult
 from tools.evaluate.exams import Exam
 
 SIGNALS = ("pass@2", "pass@1", "1/rank", "share", "right size", "log2 wrong", "surprise", "steps", "seconds")

@@ -1,4 +1,4 @@
-"""What the kernels of sites, relations and bearings compute, said slowly in numpy."""
+"""What the kernels of sites, relations and geometry compute, said slowly in numpy."""
 
 from collections import Counter
 from collections.abc import Iterable

@@ -12,7 +12,7 @@ from solver.arc.corpus import load_corpus
 from solver.arc.files import prepare_output, read_json
 from solver.cli import exit_code
 from solver.cli.options import number
-from solver.running.devices import worker_devices
+from solver.workers.devices import worker_devices
 from tools.position_study import plan, pretrained
 from tools.position_study.data import Split, split, task_pairs, wanted_pairs
 from tools.position_study.summary import write_figure

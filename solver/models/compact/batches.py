@@ -6,10 +6,10 @@ import numpy as np
 from torch import Tensor
 
 from solver.grids.examples import Examples
-from solver.grids.links import MESSAGE_LINKS, RAYS
-from solver.grids.packing import CHUNK, PADDING_RANK, chunks_needed, pack
 from solver.grids.views import Views, composition_table, draw_views
 from solver.models.compact.config import CompactRecipe
+from solver.models.compact.inputs.links import MESSAGE_LINKS, RAYS
+from solver.models.compact.inputs.packing import CHUNK, PADDING_RANK, chunks_needed, pack
 from solver.models.interface import Batch, Draw, Stream
 
 SMALL_GRID_BIAS = 0.75  # a pair is drawn in proportion to its cost to the power of minus this

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Literal, Self
 
-from solver.models.settings import Config, Count, CountOrZero, Odds, Recipe, Share, Tactics, Width
+from solver.models.settings import Config, Count, CountOrZero, Odds, Recipe, Share, VotingConfig, Width
 
 if TYPE_CHECKING:
     from solver.models.compact.model import CompactModel
@@ -89,6 +89,6 @@ class CompactConfig(Config):
             decay=0.6,
         )
 
-    def tactics(self, on_gpu: bool) -> Tactics:
+    def voting(self, on_gpu: bool) -> VotingConfig:
         # A round has every symmetry once. A longer run would wear away what was learnt offline.
-        return Tactics(views=32, round_views=8, snapshot_steps=16, longest_run=500, discount=0.3)
+        return VotingConfig(views=32, round_views=8, snapshot_steps=16, longest_run=500, discount=0.3)

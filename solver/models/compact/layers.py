@@ -10,10 +10,10 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from solver.arc.tasks import COLOURS
-from solver.grids.links import LINKS, MESSAGE_LINKS, RAYS
 from solver.grids.objects import OUTSIDE
-from solver.grids.packing import POOLS
 from solver.models.compact.batches import CellBatch
+from solver.models.compact.inputs.links import LINKS, MESSAGE_LINKS, RAYS
+from solver.models.compact.inputs.packing import POOLS
 from solver.models.compact.ops import add_mlp, chunked, gather, modulate
 from solver.models.positions import rotary
 

@@ -9,13 +9,13 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from solver.arc.tasks import COLOURS
-from solver.grids.decoding import likeliest_grid
 from solver.grids.examples import NO_WINDOW, Examples
-from solver.grids.features import FIELDS, PLACE_CODES
-from solver.grids.packing import CHUNK, chunks_needed
 from solver.grids.views import SYMMETRIES, draw_views, unchanged_views, undo_view, viewed_shape
 from solver.models.compact.batches import CellBatch, CellSampler, make_batch
 from solver.models.compact.config import CompactConfig, CompactRecipe
+from solver.models.compact.decoding import likeliest_grid
+from solver.models.compact.inputs.features import FIELDS, PLACE_CODES
+from solver.models.compact.inputs.packing import CHUNK, chunks_needed
 from solver.models.compact.layers import AttentionBlock, CopyHead, LinkBlock, Scene
 from solver.models.compact.muon import Muon
 from solver.models.compact.ops import chunked, embed

@@ -11,8 +11,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from solver.grids.packing import CHUNK
 from solver.models.compact import kernels, sparse
+from solver.models.compact.inputs.packing import CHUNK
 
 
 def chunked(cells: Tensor) -> Tensor:

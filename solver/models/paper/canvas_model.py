@@ -11,7 +11,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from solver.grids.canvas import (
+from solver.grids.examples import Examples
+from solver.models.interface import Batch, Draw, Model, Sampler, Stream, Vote, require_finite
+from solver.models.paper.canvas import (
     BACKGROUND,
     PIXEL_VALUES,
     Placements,
@@ -20,8 +22,6 @@ from solver.grids.canvas import (
     read_canvas,
     target_pixels,
 )
-from solver.grids.examples import Examples
-from solver.models.interface import Batch, Draw, Model, Sampler, Stream, Vote, require_finite
 from solver.models.paper.config import CanvasConfig, PaperRecipe
 
 EMBEDDING_STD = 0.02

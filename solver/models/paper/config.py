@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
 
-from solver.models.settings import Config, Count, Recipe, Share, Tactics, Width
+from solver.models.settings import Config, Count, Recipe, Share, VotingConfig, Width
 
 if TYPE_CHECKING:
     from solver.models.paper.packed_vit import PackedViT
@@ -67,8 +67,8 @@ class CanvasConfig(Config):
     def _recipe(self, batch: int, on_gpu: bool) -> PaperRecipe:
         return PaperRecipe(batch=batch, pass_size=self.pass_sizes[on_gpu], dropout=self.default_dropout, clip_norm=1.0)
 
-    def tactics(self, on_gpu: bool) -> Tactics:
-        return Tactics(views=510, round_views=self.pass_sizes[on_gpu], variants=51)
+    def voting(self, on_gpu: bool) -> VotingConfig:
+        return VotingConfig(views=510, round_views=self.pass_sizes[on_gpu], variants=51)
 
 
 @dataclass(frozen=True, kw_only=True)

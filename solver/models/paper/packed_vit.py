@@ -11,8 +11,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from solver.grids.canvas import BACKGROUND, find_border
 from solver.models.paper.attention import Keys, Layout, Ragged, Slotted
+from solver.models.paper.canvas import BACKGROUND, find_border
 from solver.models.paper.canvas_model import CanvasBatch, likeliest, one_hot
 from solver.models.paper.vit import ViT, Wanted, from_patches, to_patches
 

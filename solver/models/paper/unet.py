@@ -9,8 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from solver.grids.canvas import PIXEL_VALUES
 from solver.models.paper.attention import Keys, attend
+from solver.models.paper.canvas import PIXEL_VALUES
 from solver.models.paper.canvas_model import CanvasModel, embedding_table, one_hot
 from solver.models.paper.config import UNetConfig
 from solver.models.paper.dropout import drop

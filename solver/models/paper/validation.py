@@ -8,8 +8,8 @@ import torch
 from solver.arc.errors import InputError
 from solver.arc.pairs import PairTable
 from solver.arc.tasks import Pair, Solutions, Task
-from solver.grids.canvas import BACKGROUND, draw_canvases, draw_placements
 from solver.models.interface import Model, require_finite
+from solver.models.paper.canvas import BACKGROUND, draw_canvases, draw_placements
 from solver.models.paper.canvas_model import CanvasModel
 
 SCALE = 2

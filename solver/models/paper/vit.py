@@ -11,10 +11,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from solver.grids.canvas import BACKGROUND, PIXEL_VALUES, Placements, draw_canvases
 from solver.grids.examples import Examples
 from solver.models.interface import Attention
 from solver.models.paper.attention import Dense, Keys, Layout
+from solver.models.paper.canvas import BACKGROUND, PIXEL_VALUES, Placements, draw_canvases
 from solver.models.paper.canvas_model import CanvasModel, embedding_table, one_hot
 from solver.models.paper.config import ViTConfig
 from solver.models.paper.dropout import drop

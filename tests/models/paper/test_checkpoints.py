@@ -14,9 +14,9 @@ from torch.testing import assert_close
 
 from solver import Pair, load_tasks
 from solver.arc.pairs import PairTable
-from solver.grids.canvas import Placements, draw_canvases
 from solver.models.catalogue import PRESETS
 from solver.models.headers import read_header
+from solver.models.paper.canvas import Placements, draw_canvases
 from solver.models.paper.checkpoints import infer_config, their_name, their_shapes
 from solver.models.paper.importing import TRAINING_IDS, import_varc
 from solver.models.store import load_model

@@ -6,11 +6,11 @@ from torch.testing import assert_close
 
 from solver import Pair
 from solver.arc.pairs import PairTable
-from solver.grids.canvas import BACKGROUND, BORDER, Placements, draw_canvases, find_border
 from solver.models.interface import Stream
 from solver.models.paper.attention import Keys, attend, fused_attention
+from solver.models.paper.canvas import BACKGROUND, BORDER, Placements, draw_canvases, find_border
 from solver.models.paper.vit import ViT
-from tests.helpers import TINY_VIT, lessons_of, random_grid, tiny_model
+from tests.helpers import TINY_VIT, dataset_of, random_grid, tiny_model
 
 ABLATIONS = [
     {},
@@ -31,7 +31,7 @@ def both_vits(changes):
 @pytest.mark.parametrize("changes", ABLATIONS)
 def test_packed_and_dense_give_the_same_loss_and_gradients(changes, few_shapes):
     rng, results = np.random.default_rng(0), []
-    examples = lessons_of(*([Pair(random_grid(rng, 7), random_grid(rng, 7))] * 2 for _ in range(3))).examples
+    examples = dataset_of(*([Pair(random_grid(rng, 7), random_grid(rng, 7))] * 2 for _ in range(3))).examples
     for model, pass_size in zip(both_vits(changes), (4, 8), strict=True):
         recipe = model.config.ttt_recipe(on_gpu=False).changed({"pass_size": pass_size})
         passes = model.sampler(examples, recipe, Stream(0, few_shapes=few_shapes))(0).passes

@@ -10,8 +10,8 @@ from solver.models.catalogue import PRESETS
 from solver.models.headers import read_header
 from solver.models.interface import Stream
 from solver.models.store import load_model, save_model
-from solver.running.request import make_request
-from tests.helpers import TINY_UNET, TINY_VIT, lessons_of, make_task, task_json, tiny_model, write_json
+from solver.solving.request import make_request
+from tests.helpers import TINY_UNET, TINY_VIT, dataset_of, make_task, task_json, tiny_model, write_json
 
 
 def test_the_rate_changes_once_per_epoch_as_published():
@@ -29,7 +29,7 @@ def test_the_rate_changes_once_per_epoch_as_published():
 
 
 def test_each_epoch_has_every_pair_once_in_a_new_order():
-    examples = lessons_of(*[[Pair(*np.zeros((2, 2, 2), np.uint8))]] * 19).examples
+    examples = dataset_of(*[[Pair(*np.zeros((2, 2, 2), np.uint8))]] * 19).examples
     sampler = tiny_model(config=TINY_UNET).sampler(examples, TINY_UNET.ttt_recipe(on_gpu=False), Stream(0))
     steps = [[batch.task.item() for batch in sampler(step).passes] for step in range(6)]
     first, second = np.concatenate(steps).reshape(2, 19).tolist()

@@ -1,0 +1,1 @@
+"""A task in, weighted candidate grids out; and the vote among them."""

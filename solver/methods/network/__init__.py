@@ -1,0 +1,1 @@
+"""Test-time training of a vision model."""

@@ -1,0 +1,118 @@
+"""Small integer codes that describe each cell of a frame. A model reads each code as a one-hot vector."""
+
+import numpy as np
+
+from solver.arc.tasks import Grid
+from solver.grids.jit import inner
+from solver.grids.objects import BOTTOM, GROUP_FIELDS, LEFT, OUTSIDE, RIGHT, SIZE, TOP, place_in_span
+from solver.grids.sizes import UNKNOWN
+from solver.models.compact.inputs.geometry import GEOMETRY_FIELDS, link_length
+from solver.models.compact.inputs.links import LINKS, NO_LINK, RAYS, content_box, stretched
+
+POSITIONS = 32  # a frame lies somewhere on a canvas of this side
+
+# How many values each code takes. A cell has, in this order: its colour, its row, its column, its links, its groups,
+# its geometry.
+COLOUR_FIELDS = (OUTSIDE + 1, 2, 3)
+LINE_FIELDS = (POSITIONS, 2, 3, 6, 6, 5, 4, 4, 4, 3, 3)
+LINK_FIELDS = (4,) * LINKS + (6,) * 8 + (2,) * 4
+FIELDS = COLOUR_FIELDS + 2 * LINE_FIELDS + LINK_FIELDS + 3 * GROUP_FIELDS + GEOMETRY_FIELDS
+
+LINE_CODES, GROUP_CODES = len(LINE_FIELDS), len(GROUP_FIELDS)
+ROWS_AT = len(COLOUR_FIELDS)
+PLACE_CODES = ROWS_AT, ROWS_AT + LINE_CODES  # the row and the column on the canvas
+LINKS_AT = ROWS_AT + 2 * LINE_CODES
+GROUPS_AT = LINKS_AT + len(LINK_FIELDS)
+GEOMETRY_AT = GROUPS_AT + 3 * GROUP_CODES
+
+
+@inner
+def _against_end(index: int, length: int) -> int:
+    """0 before the last line of a span that starts at 0, 1 on it, 2 past it."""
+    return min(max(index - length + 2, 0), 2)
+
+
+@inner
+def describe_rows(grid: Grid, back: int, rows: int, hint: int, place: float) -> np.ndarray:
+    """(rows, LINE_CODES): what all cells in a row of the frame have in common."""
+    height = grid.shape[0]
+    offset = int(place * (POSITIONS - rows + 1))
+    content_height = content_box(grid, back)[2]
+    codes = np.zeros((rows, LINE_CODES), np.uint8)
+    for row in range(rows):
+        within = row % height
+        source = stretched(row, height, hint)
+        uniform = True
+        for colour in grid[within]:
+            uniform &= colour == grid[within, 0]
+        codes[row, 0] = offset + row
+        codes[row, 1] = row % 2
+        codes[row, 2] = row % 3
+        codes[row, 3] = min(within, 5)
+        codes[row, 4] = min(height - 1 - within, 5)
+        codes[row, 5] = place_in_span(within, 0, height - 1)
+        codes[row, 6] = min(row // height, 3)
+        codes[row, 7] = 3 if hint == UNKNOWN else _against_end(row, hint)
+        codes[row, 8] = (stretched(row - 1, height, hint) == source) + 2 * (stretched(row + 1, height, hint) == source)
+        codes[row, 9] = _against_end(row, content_height)
+        codes[row, 10] = 0 if not uniform else 1 if grid[within, 0] == back else 2
+    return codes
+
+
+@inner
+def describe_cells(
+    grid: Grid,
+    frame: Grid,
+    back: int,
+    hint: tuple[int, int],
+    place: np.ndarray,
+    links: np.ndarray,
+    codes: np.ndarray,
+    sources: np.ndarray,
+) -> None:
+    """Write each cell's codes up to GROUPS_AT, and into `sources` the colour at each link and then its own."""
+    height, width = frame.shape
+    colours = frame.ravel()
+    row_codes = describe_rows(grid, back, height, hint[0], place[0])
+    col_codes = describe_rows(grid.T.copy(), back, width, hint[1], place[1])
+    for row in range(height):
+        for col in range(width):
+            cell, own = row * width + col, frame[row, col]
+            codes[cell, 0] = own
+            codes[cell, 1] = own == back
+            codes[cell, 2] = 0 if row == col else 1 if row + col == grid.shape[1] - 1 else 2
+            for field in range(LINE_CODES):
+                codes[cell, ROWS_AT + field] = row_codes[row, field]
+                codes[cell, ROWS_AT + LINE_CODES + field] = col_codes[col, field]
+            sources[cell, LINKS] = own
+            for index in range(LINKS):
+                link = links[cell, index]
+                seen = OUTSIDE if link == NO_LINK else colours[link]
+                sources[cell, index] = seen
+                codes[cell, LINKS_AT + index] = 0 if seen == OUTSIDE else 1 if seen == own else 2 if seen == back else 3
+            for way in range(8):
+                codes[cell, LINKS_AT + LINKS + way] = min(link_length(cell, links[cell, RAYS + way], width), 5)
+            for way in range(4):
+                seen = sources[cell, RAYS + way]
+                codes[cell, LINKS_AT + LINKS + 8 + way] = seen != OUTSIDE and seen == sources[cell, RAYS + way + 4]
+
+
+@inner
+def rank_landmarks(frame: Grid, back: int, regions: np.ndarray, measures: np.ndarray, ranks: np.ndarray) -> None:
+    """Write how little each cell is worth attending to, below 2**14.
+
+    First comes the most central cell of each region, then the other cells. Within each of the two, small
+    regions come before large ones, and the background after both.
+    """
+    width = frame.shape[1]
+    centre = np.zeros(frame.size, np.int64)
+    nearest = np.full(frame.size, 4 * POSITIONS, np.int64)
+    for cell, label in enumerate(regions.flat):
+        distance = abs(2 * (cell // width) - measures[label, TOP] - measures[label, BOTTOM])
+        distance += abs(2 * (cell % width) - measures[label, LEFT] - measures[label, RIGHT])
+        if distance < nearest[label]:
+            centre[label], nearest[label] = cell, distance
+    for cell, label in enumerate(regions.flat):
+        colour = frame[cell // width, cell % width]
+        ranks[cell] = 4096 * (colour == OUTSIDE) + 2048 * (centre[label] != cell) + 1024 * (colour == back)
+        ranks[cell] += measures[label, SIZE]

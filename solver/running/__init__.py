@@ -1,1 +1,0 @@
-"""Many tasks against a clock: effort, devices and worker processes."""

@@ -1,0 +1,1 @@
+"""Many tasks against a clock: the schedule, the run record and the submission."""

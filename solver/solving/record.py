@@ -1,0 +1,122 @@
+"""The run record: a line of JSON for each finished task, beside the submission. docs/runs.md has the format."""
+
+import errno
+import json
+import logging
+import os
+import shutil
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from solver.arc.errors import InputError, SolverError
+from solver.arc.submission import Candidate
+from solver.arc.tasks import COLOURS, MAX_SIDE, Grid, digit_rows
+from solver.solving.results import Status, TaskResult
+
+log = logging.getLogger(__name__)
+
+FORMAT, VERSION = "arc-solver-run", 1
+_NUMBERS = {"steps": int, "views": int, "seconds": float, "predict_seconds": float}
+
+
+class Entry(NamedTuple):
+    task_id: str
+    task_digest: str  # of its grids
+    run_key: str  # of everything else that the result depends on
+    result: TaskResult
+
+
+def record_path(submission: Path) -> Path:
+    return submission.with_name(f"{submission.name.removesuffix('.json')}.run.jsonl")
+
+
+def _line(content: Mapping[str, Any]) -> bytes:
+    return json.dumps({"format": FORMAT, "version": VERSION, **content}, separators=(",", ":")).encode() + b"\n"
+
+
+def encode_settings(run_key: str, settings: Mapping[str, Any]) -> bytes:
+    return _line({"run": run_key, "settings": settings})
+
+
+def encode(entry: Entry) -> bytes:
+    result = entry.result
+    content = {
+        "run": entry.run_key,
+        "id": entry.task_id,
+        "task": entry.task_digest,
+        "status": result.status.name.lower(),
+    }
+    candidates = [
+        [{"share": float(share), "grid": digit_rows(grid)} for grid, share in test] for test in result.candidates
+    ]
+    details = {name: getattr(result, name) for name in (*_NUMBERS, "error", "faults")}
+    return _line(content | details | {"candidates": candidates})
+
+
+def decode(line: bytes) -> Entry | None:
+    """None for a line of settings. Raises ValueError for a damaged line, and InputError for one of a later version."""
+    try:
+        content = json.loads(line)
+        if content["format"] != FORMAT:
+            raise ValueError("another format")
+        if content["version"] != VERSION:
+            raise InputError(f"has version {content['version']}, and this solver reads version {VERSION}; upgrade it")
+        if "settings" in content:
+            return None
+        result = TaskResult(
+            Status[content["status"].upper()],
+            [[Candidate(_grid(one["grid"]), float(one["share"])) for one in test] for test in content["candidates"]],
+            **{name: kind(content[name]) for name, kind in _NUMBERS.items()},
+            error=str(content["error"]),
+            faults=tuple(map(str, content["faults"])),
+        )
+        return Entry(str(content["id"]), str(content["task"]), str(content["run"]), result)
+    except (KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
+        raise ValueError(repr(error)) from None
+
+
+def _grid(rows: list[str]) -> Grid:
+    grid = (np.frombuffer("".join(rows).encode(), np.uint8) - ord("0")).reshape(len(rows), -1)
+    if len({*map(len, rows)}) != 1 or max(grid.shape) > MAX_SIDE or grid.max() >= COLOURS:
+        raise ValueError("not a grid")
+    return grid.astype(np.uint8, copy=False)
+
+
+def read_record(path: Path) -> Iterator[Entry]:
+    """Oldest first. A line that a kill or a full disk cut short is passed over."""
+    damaged = 0
+    try:
+        with path.open("rb") as file:
+            for line in filter(bytes.strip, file):
+                try:
+                    entry = decode(line)
+                except InputError as error:
+                    raise InputError(f"{path}: {error}") from None
+                except ValueError:
+                    entry, damaged = None, damaged + 1
+                if entry:
+                    yield entry
+    except FileNotFoundError:
+        return
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from None
+    if damaged:
+        log.warning("%s: passed over %d damaged line%s.", path, damaged, "s" * (damaged > 1))
+
+
+def append(path: Path, new_lines: Sequence[bytes], spare_bytes: int) -> None:
+    """Unless that would leave less than `spare_bytes` free on the disk."""
+    try:
+        if shutil.disk_usage(path.parent).free < spare_bytes + sum(map(len, new_lines)):
+            raise OSError(errno.ENOSPC, "the disk is nearly full")
+        lines = b"".join(new_lines)
+        with path.open("a+b") as file:
+            file.seek(max(file.tell() - 1, 0))
+            file.write(lines if file.read(1) in (b"", b"\n") else b"\n" + lines)
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise SolverError(f"{path}: cannot be written: {error.strerror}") from None

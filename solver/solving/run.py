@@ -1,0 +1,181 @@
+"""Solve many tasks: the functions behind the command line and the Python API."""
+
+import logging
+import sys
+import time
+from collections.abc import Generator, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from tqdm import tqdm
+
+from solver.arc.errors import InputError, SolverError
+from solver.arc.files import prepare_output
+from solver.arc.tasks import BadTask, Task
+from solver.solving import record
+from solver.solving.output import OutputWriter
+from solver.solving.pool import TICK_SECONDS, Pool
+from solver.solving.request import PathLike, Request, make_request
+from solver.solving.results import Run, Status, TaskResult
+from solver.solving.schedule import Schedule
+from solver.workers.ranks import Rank
+
+if TYPE_CHECKING:
+    from solver.solving.sharing import Exchange
+
+log = logging.getLogger(__name__)
+
+Arrivals: TypeAlias = Generator[list[tuple[str, TaskResult]], None, None]  # by task id; often an empty list
+
+DELIVERY_SECONDS = 1.0  # other ranks end this much before rank 0
+
+
+def solve(
+    tasks: Sequence[Task | BadTask],
+    *,
+    out: PathLike | None = None,
+    fresh: bool = False,
+    progress: bool = True,
+    launched: float | None = None,
+    **options: Any,
+) -> Run:
+    """Fine-tune on each task and answer its test inputs.
+
+    `options` are those of the command line: budget, seconds_per_task, steps, weights, runs, joint, settings, devices,
+    workers and seed. `budget` is in seconds or a text such as "90m", and runs from `launched` (a reading of
+    `time.monotonic`; by default, now). With `out`, a complete submission is kept there from the start, with the run
+    record beside it, and unless `fresh`, the tasks that the record has for these options are not solved again.
+    """
+    launched = time.monotonic() if launched is None else launched
+    return carry_out(make_request(tasks, **options), None if out is None else Path(out), fresh, progress, launched)
+
+
+def carry_out(
+    request: Request, out: Path | None, fresh: bool, progress: bool, launched: float, rank: Rank | None = None
+) -> Run:
+    """With a `rank`, this is rank 0, and the others are in `assist`."""
+    run = Run({entry.id: _before_solving(entry) for entry in request.entries})
+    writer = None
+    if out is not None:
+        for path in (out, record.record_path(out)):
+            prepare_output(path, request.setup.weights)
+        writer = OutputWriter(request, run, out, fresh)
+    for entry in request.entries:
+        if isinstance(entry, BadTask):
+            log.warning("WARNING: %s. Going on without this task.", entry.error)
+    pending = [task for task in request.tasks if not run.results[task.id].reused]
+    if out is not None and (reused := len(request.tasks) - len(pending)):
+        log.info(f"{record.record_path(out)} has {reused} of the tasks with these settings; --fresh solves them again.")
+
+    exchange, own = _meet(request, rank, pending) if rank else (None, pending)
+    arrivals = _arrivals(request, own, run, launched, rank)
+    if exchange:
+        arrivals = _with_others(arrivals, exchange, run, launched + request.effort.waiting_seconds)
+    try:
+        with closing(_shown(arrivals, len(pending)) if progress else arrivals) as batches:
+            for arrived in batches:
+                for task_id, result in arrived:
+                    run.results[task_id] = result
+                    if writer:
+                        writer.note(task_id)
+                if writer:
+                    writer.save_if_due()
+    except KeyboardInterrupt:
+        if writer:
+            log.info(f"Stopped with {run.answered} of {len(run.results)} tasks answered. The same command resumes.")
+        raise
+    finally:
+        if writer:
+            writer.save()
+    run.seconds = time.monotonic() - launched
+    return run
+
+
+def assist(request: Request, launched: float, rank: Rank) -> None:
+    """Solve this rank's part of the tasks, and send the results to rank 0. A failure here must not end the others."""
+    exchange, own = _meet(request, rank, [])
+    try:
+        with closing(_arrivals(request, own, Run(), launched - DELIVERY_SECONDS, rank)) as arrivals:
+            for task_id, result in (arrival for arrived in arrivals for arrival in arrived):
+                exchange.send(record.encode(record.Entry(task_id, request.digests[task_id], request.key, result)))
+    except SolverError as error:
+        log.warning("WARNING: rank %d gives up its tasks: %s", rank.number, error)
+    exchange.send()
+
+
+def _before_solving(entry: Task | BadTask) -> TaskResult:
+    if isinstance(entry, BadTask):
+        return TaskResult.unanswered(entry.tests, Status.FAILED, entry.error)
+    return TaskResult.unanswered(len(entry.test_inputs), Status.SKIPPED)
+
+
+def _shown(arrivals: Arrivals, total: int) -> Arrivals:
+    """With a progress bar. A log that cannot be written, as on a full disk, must not end the run."""
+    bar = tqdm(total=total, unit="task", smoothing=0, miniters=0, delay=TICK_SECONDS)
+    on_screen = sys.stderr.isatty()
+    try:
+        for arrived in arrivals:
+            yield arrived
+            if arrived or on_screen:
+                with suppress(OSError):
+                    bar.update(len(arrived))
+    finally:
+        arrivals.close()
+        with suppress(OSError):
+            bar.close()
+
+
+def _meet(request: Request, rank: Rank, pending: Sequence[Task]) -> tuple["Exchange", list[Task]]:
+    """This rank's part of rank 0's `pending` tasks. They are dealt by size, so that the parts cost about the same."""
+    from solver.solving.sharing import Exchange
+
+    exchange, numbers = Exchange(rank), {task.id: number for number, task in enumerate(request.tasks)}
+    by_size = sorted(pending, key=lambda task: sum(grid.size for grid in task.grids()))
+    agreed = exchange.agree(request.identity(), [numbers[task.id] for task in by_size])
+    own = agreed * (rank.number == 0) if request.joint else agreed[rank.number :: rank.total]
+    return exchange, [request.tasks[number] for number in own]
+
+
+def _arrivals(request: Request, tasks: Sequence[Task], run: Run, launched: float, rank: Rank | None) -> Arrivals:
+    """From this process's workers. Their statistics go to `run`."""
+    if not tasks:
+        return
+    seconds_left = launched + request.effort.solving_seconds - time.monotonic()
+    machine = request.machine(1 if request.joint else len(tasks), seconds_left, rank)
+    log.info(
+        f"Solving {len(tasks)} task{'s' * (len(tasks) > 1)} with {machine}{' in rank 0' * bool(rank)}: "
+        f"{request.effort.describe(len(tasks), machine.devices)}."
+    )
+    pool = Pool(request.setup, machine, launched)
+    schedule = Schedule(request.jobs(tasks, on_gpu=machine.devices[0] != "cpu"), request.effort)
+    with closing(pool.work(schedule)) as batches:
+        for finished in batches:
+            arrived = [
+                (task.id, result) for job, results in finished for task, result in zip(job.tasks, results, strict=True)
+            ]
+            run.busy_seconds += sum(result.seconds for _, result in arrived)
+            run.startup_seconds, run.worker_seconds = pool.startup_seconds, pool.worker_seconds
+            yield arrived
+    run.notes += pool.notes
+
+
+def _with_others(own: Arrivals, exchange: "Exchange", run: Run, deadline: float) -> Arrivals:
+    """Rank 0's own results, and those of the other ranks until all have left or time is up."""
+
+    def received() -> list[tuple[str, TaskResult]]:
+        return [(entry.task_id, entry.result) for entry in map(record.decode, exchange.receive()) if entry]
+
+    with closing(own):
+        try:
+            for arrived in own:
+                yield arrived
+                yield received()
+        except InputError:
+            raise
+        except SolverError as error:
+            run.notes.append(f"Rank 0 gave up its tasks: {error}")
+    while exchange.awaited and time.monotonic() < deadline:
+        time.sleep(TICK_SECONDS / 4)
+        yield received()
+    yield received()

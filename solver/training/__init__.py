@@ -1,0 +1,1 @@
+"""The offline run: its data, checkpoints and ranks."""

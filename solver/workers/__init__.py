@@ -1,0 +1,1 @@
+"""Processes and devices. It knows nothing of ARC."""

@@ -1,0 +1,106 @@
+"""The cores and GPUs that a run may use."""
+
+import logging
+import math
+import os
+import re
+import sys
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from importlib import metadata
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Self
+
+from solver.arc.errors import InputError
+from solver.workers.processes import start_child
+from solver.workers.ranks import Rank
+
+log = logging.getLogger(__name__)
+
+CGROUP_LIMIT = Path("/sys/fs/cgroup/cpu.max")
+DRIVER_SECONDS = 120.0  # for torch to load and count the GPUs
+MAX_WORKERS = 1024
+MAX_THREADS = 4  # more do not speed up one task
+
+
+def allotted_cores() -> int:
+    """Within the process's CPU affinity and its container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    quota, period = CGROUP_LIMIT.read_text().split() if CGROUP_LIMIT.exists() else ("max", "1")
+    return cores if quota == "max" else min(cores, math.ceil(int(quota) / int(period)))
+
+
+def _gpu_count(seconds: float) -> int:
+    """Asked in a process of its own, since a broken driver may crash or hang the one that asks."""
+    with suppress(metadata.PackageNotFoundError):
+        if sys.platform == "darwin" or metadata.version("torch").endswith("+cpu"):
+            return 0
+    child = start_child("solver.workers.devices:_report_gpus")
+    try:
+        with suppress(EOFError, ConnectionError):
+            if child.pipe.poll(max(min(seconds, DRIVER_SECONDS), 0)):
+                return int(child.pipe.recv())
+        log.warning("WARNING: torch did not say how many GPUs there are; assuming none.")
+        return 0
+    finally:
+        child.kill()
+
+
+def _report_gpus(pipe: Connection) -> None:
+    import torch
+
+    pipe.send(torch.cuda.device_count())
+
+
+def parse_devices(spec: str, workers: int | None) -> list[str]:
+    """The names in `spec`, without a look at the hardware."""
+    if workers is not None and not 1 <= workers <= MAX_WORKERS:
+        raise InputError(f"the number of workers is {workers}; it must be from 1 to {MAX_WORKERS}")
+    names = [name.strip() for name in spec.split(",")]
+    if names not in (["auto"], ["cuda"], ["cpu"]) and not all(re.fullmatch(r"cuda:(0|[1-9][0-9]*)", n) for n in names):
+        raise InputError(f"devices {spec!r}: expected auto, cpu, or a list such as cuda:0,cuda:1")
+    return names
+
+
+def worker_devices(spec: str, workers: int | None = None, seconds: float = math.inf) -> list[str]:
+    """One device name per worker: one worker a core or a GPU, or `workers` dealt over those in turn."""
+    names = parse_devices(spec, workers)
+    gpus = [] if names == ["cpu"] else [f"cuda:{index}" for index in range(_gpu_count(seconds))]
+    if names == ["cpu"] or (names == ["auto"] and not gpus):
+        return ["cpu"] * (workers or allotted_cores())
+    if names in (["auto"], ["cuda"]):
+        names = gpus or ["cuda:0"]
+    if absent := [name for name in names if name not in gpus]:
+        raise InputError(f"devices {spec!r}: there is no {absent[0]}; torch sees {len(gpus)} GPUs")
+    return [names[index % len(names)] for index in range(workers or len(names))]
+
+
+@dataclass(frozen=True)
+class Machine:
+    """Where one solving process puts its workers."""
+
+    devices: list[str]  # one entry per worker
+    threads: int = 1  # of each
+    spare_cores: int = 0  # that take over if every GPU fails
+
+    def without(self, device: str) -> Self:
+        """Less every worker on a GPU, or less one worker on the CPU."""
+        rest = self.devices[1:] if device == "cpu" else [name for name in self.devices if name != device]
+        return replace(self, devices=rest) if rest else replace(self, devices=["cpu"] * self.spare_cores, spare_cores=0)
+
+    def __str__(self) -> str:
+        return f"{len(self.devices)} worker{'s' * (len(self.devices) > 1)} on {', '.join(dict.fromkeys(self.devices))}"
+
+
+def find_machine(
+    spec: str, workers: int | None, jobs: int, threaded: bool, seconds: float, rank: Rank | None = None
+) -> Machine:
+    """Ranks on one machine divide its devices, or its `workers`. With `threaded`, spare cores become threads."""
+    number, total = (rank.local_number, rank.local_total) if rank else (0, 1)
+    everyones = worker_devices(spec, workers, seconds)
+    devices = (everyones[number::total] or [everyones[number % len(everyones)]])[:jobs]
+    cores = max(allotted_cores() // total, 1)
+    if devices[0] != "cpu":
+        return Machine(devices, spare_cores=cores if spec.strip() == "auto" else 0)
+    return Machine(devices, min(max(cores // len(devices), 1), MAX_THREADS) if threaded else 1)

@@ -1,0 +1,52 @@
+import re
+
+import numpy as np
+import pytest
+
+from solver.methods.network.ttt import solve_tasks
+from tests.helpers import make_task, task_json, tiny_model, tuner_of, write_json
+from tests.solving.fakes import STEP_SECONDS, VIEW_SECONDS
+
+
+@pytest.fixture
+def plan(cli, tiny_weights, tmp_path):
+    tasks = write_json(tmp_path / "t.json", {f"t{n}": task_json(make_task("t", np.flipud, n)[0]) for n in range(10)})
+
+    def run(*options):
+        command = "--tasks", tasks, "--weights", tiny_weights, "--out", tmp_path / "out.json", "--devices", "cpu"
+        code, said = cli(*command, "--dry-run", "--workers", 2, *options)
+        assert (code, list(tmp_path.iterdir())) == (0, [tasks]), said
+        lines = dict(line.split(": ", 1) for line in said.splitlines() if ": " in line)
+        return {name: [float(number) for number in re.findall(r"[\d.]*\d", text)] for name, text in lines.items()}
+
+    return run
+
+
+def test_with_steps_the_total_follows_from_the_measured_speeds(plan, fake_workers):
+    said = plan("--steps", 64, "--runs", 2)
+    views = 2 * (3 * 8 + 32)  # snapshots after 32, 48 and 64 steps
+    each = 128 * STEP_SECONDS + views * VIEW_SECONDS
+    assert (said["Steps per task"], said["Views per test input"]) == ([128] * 3, [views] * 3)
+    assert said["Seconds per task"] == pytest.approx([each] * 3, abs=0.05)
+    assert said["Total time"][0] == pytest.approx(said["Start-up"][0] + 5 * each, abs=0.6)
+    assert said["Memory"] == [0.5, 1.0]
+
+
+def test_with_a_budget_the_steps_follow_from_the_shares(plan, fake_workers):
+    said = plan("--budget", "5m")
+    assert 295 <= said["Total time"][0] <= 300
+    assert said["Steps per task"][2] == pytest.approx(said["Seconds per task"][2] / STEP_SECONDS, rel=0.02)
+
+
+def test_real_workers_are_timed_even_when_a_step_outlasts_the_probe(plan, monkeypatch):
+    monkeypatch.setattr("solver.solving.dry_run.PROBE_SECONDS", 0.001)
+    said = plan("--steps", 100)
+    assert said["Total time"][0] > said["Start-up"][0] > 0
+    assert said["Workers"] == [2, 1]
+
+
+@pytest.mark.parametrize("steps", [0, 3, 9, 25])
+def test_the_views_planned_are_the_views_taken(steps):
+    tuner = tuner_of(tiny_model(), snapshot_steps=2, longest_run=10, views=3, round_views=2, batch_cells=32)
+    voting, answer = tuner.method.voting, solve_tasks([tuner], [make_task("t", np.flipud, 0)[0]], 0, steps=steps)
+    assert answer.views == sum(voting.views_of_run(length, 1) for length in voting.run_lengths(steps, 1))
