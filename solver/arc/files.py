@@ -4,13 +4,16 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from solver.arc.errors import InputError, SolverError
+
+type PathLike = str | os.PathLike[str]
 
 MAX_FILE_BYTES = 256 << 20
 MAX_NESTING = 64  # of lists and objects; an ARC file has 7 levels at most
@@ -19,7 +22,8 @@ _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: PathLike) -> Any:
+    path = Path(path)
     try:
         content = b""
         if (size := path.stat().st_size) <= MAX_FILE_BYTES:
@@ -63,15 +67,15 @@ def _unique_keys(items: list[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
+def file_digest(path: PathLike) -> str:
+    with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def write_atomically(path: Path, content: bytes) -> None:
+def write_atomically(path: PathLike, content: bytes) -> None:
     """Readers see the old file or the new one, never a part."""
-    target = path.resolve()
-    partial = target.with_name(f".{target.name}.{os.getpid()}.partial")
+    target = Path(path).resolve()
+    partial = _partial(target)
     try:
         with partial.open("wb") as file:
             file.write(content)
@@ -81,19 +85,53 @@ def write_atomically(path: Path, content: bytes) -> None:
     except OSError as error:
         raise SolverError(f"{path}: cannot be written: {error.strerror}") from None
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()
 
 
-def prepare_output(path: Path, inputs: Iterable[Path]) -> None:
-    """Refuse, before any work is done, an output that cannot be written or that is one of `inputs`."""
-    if path.exists() and not path.is_file():
-        raise InputError(f"{path}: the output must be a regular file, not a folder or a device")
-    if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
-        raise InputError(f"{path}: this file is an input of the run; choose another output")
-    folder = path.resolve().parent
+def _partial(target: Path) -> Path:
+    return target.with_name(f".{target.name}.{os.getpid()}.partial")
+
+
+class FileKind(NamedTuple):
+    """What a command writes, and so the only kind of file that it may replace."""
+
+    name: str  # with its article, as in "a submission"
+    matches: Callable[[Path], bool]  # given a file that is not empty; raising InputError or OSError means no
+
+
+def prepare_output(path: PathLike, inputs: Iterable[PathLike], kind: FileKind | None = None) -> None:
+    """Refuse, before any work is done, an output that cannot be written, is one of `inputs` or is not of this kind."""
+    target = Path(os.path.realpath(path))
+    if os.path.isdir(path) or os.fspath(path).endswith(("/", os.sep)):
+        raise InputError(f"{path}: the output must be a regular file, not a folder")
+    if os.path.exists(path):
+        _check_replaceable(Path(path), inputs, kind)
+    elif os.path.islink(target):
+        raise InputError(f"{path}: cannot be written: its links run in a circle")
+    if blocker := next((above for above in target.parents if os.path.exists(above) and not above.is_dir()), None):
+        raise InputError(f"{path}: cannot be written, as {blocker} is a file and not a folder")
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        _partial(target).touch()  # permissions alone miss a read-only mount, a full disk and too long a name
+        _partial(target).unlink()
     except OSError as error:
-        raise InputError(f"{path}: its folder cannot be made: {error.strerror}") from None
-    if not os.access(folder, os.W_OK):
-        raise InputError(f"{path}: its folder is not writable")
+        raise InputError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def _check_replaceable(path: Path, inputs: Iterable[PathLike], kind: FileKind | None) -> None:
+    if not path.is_file():
+        raise InputError(f"{path}: the output must be a regular file, not a device or a pipe")
+    if any(os.path.exists(source) and path.samefile(source) for source in inputs):
+        raise InputError(f"{path}: this file is an input of the run; choose another output")
+    if not os.access(path, os.W_OK):
+        raise InputError(f"{path}: cannot be written: it is read-only")
+    if kind and path.stat().st_size and not is_of_kind(path, kind):
+        raise InputError(f"{path}: is not {kind.name}, so it is not replaced; move it, or choose another output")
+
+
+def is_of_kind(path: Path, kind: FileKind) -> bool:
+    try:
+        return kind.matches(path)
+    except (InputError, OSError):
+        return False

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from solver.arc.errors import InputError
-from solver.arc.files import read_json, write_atomically
+from solver.arc.files import FileKind, read_json, write_atomically
 from solver.arc.parsing import describe, parse_grid
 from solver.arc.tasks import Grid
 
@@ -23,6 +23,18 @@ Submission: TypeAlias = dict[str, list[Attempts]]
 class Candidate(NamedTuple):
     grid: Grid
     share: float  # of the votes
+
+
+def _holds_submission(path: Path) -> bool:
+    """All of it must fit, so that notes which merely quote an attempt are not taken for one."""
+    content = read_json(path)
+    if not isinstance(content, dict) or not all(isinstance(tests, list) for tests in content.values() if tests):
+        return False
+    tests = [test for tests in content.values() for test in tests or () if test]
+    return bool(tests or not content) and all(isinstance(test, dict) and test.keys() & {*ATTEMPTS} for test in tests)
+
+
+SUBMISSION = FileKind("a submission", _holds_submission)
 
 
 def best_attempts(candidates: Sequence[Candidate]) -> Attempts:
