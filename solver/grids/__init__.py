@@ -1,1 +1,1 @@
-"""Grid arithmetic in numba: views, features and voting. Nothing here imports torch."""
+"""Grid arithmetic that models and programs share: views, objects, patterns and sizes. Nothing here imports torch."""

@@ -4,9 +4,10 @@ import numpy as np
 
 from solver.arc.tasks import Grid
 from solver.grids.jit import inner
-from solver.grids.objects import BOTTOM, GROUP_FIELDS, LEFT, OUTSIDE, RIGHT, SIZE, TOP, place_in_span
+from solver.grids.objects import BOTTOM, LEFT, OUTSIDE, RIGHT, SIZE, TOP
 from solver.grids.sizes import UNKNOWN
 from solver.models.compact.inputs.geometry import GEOMETRY_FIELDS, link_length
+from solver.models.compact.inputs.groups import GROUP_FIELDS, place_in_span
 from solver.models.compact.inputs.links import LINKS, NO_LINK, RAYS, content_box, stretched
 
 POSITIONS = 32  # a frame lies somewhere on a canvas of this side

@@ -4,7 +4,8 @@ import numpy as np
 
 from solver.arc.tasks import COLOURS, Grid
 from solver.grids.jit import inner
-from solver.grids.objects import BOTTOM, LEFT, OUTSIDE, RIGHT, SIZE, TOP, place_in_span
+from solver.grids.objects import BOTTOM, LEFT, OUTSIDE, RIGHT, SIZE, TOP
+from solver.models.compact.inputs.groups import place_in_span
 from solver.models.compact.inputs.links import NEAREST, NO_LINK, RAYS
 from solver.models.compact.inputs.sites import NO_LINE, Sites
 

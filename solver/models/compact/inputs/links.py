@@ -31,6 +31,7 @@ import numpy as np
 from solver.arc.tasks import Grid
 from solver.grids.jit import inner
 from solver.grids.objects import BOTTOM, LEFT, OUTSIDE, RIGHT, TOP
+from solver.grids.patterns import row_regularity
 from solver.grids.sizes import UNKNOWN
 from solver.grids.views import SYMMETRIES, source_cell, viewed_shape
 
@@ -40,33 +41,6 @@ NEAREST, TEMPLATE, SITE_TURNED, SITE_TILED, BESIDE, SITE_COLOURS, BORDERING = 38
 TWIN, DIAGONAL, SETTLED, LINKS = 56, 57, 59, 63
 MESSAGE_LINKS = SITE_TURNED
 COMPASS = np.array([(-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1)])
-
-
-@inner
-def row_regularity(grid: Grid, back: int) -> tuple[int, int]:
-    """The mirror axis (as the sum of two rows that it swaps) and the period under which rows agree best."""
-    height, width = grid.shape
-    mirror_score = np.zeros(2 * height, np.int64)
-    agreeing = np.zeros(height, np.int64)
-    compared = np.zeros(height, np.int64)
-    for upper in range(height):
-        for lower in range(upper + 1, height):
-            agree, clash = 0, 0
-            for col in range(width):
-                agree += (grid[upper, col] == grid[lower, col]) & (grid[upper, col] != back)
-                clash += grid[upper, col] != grid[lower, col]
-            mirror_score[upper + lower] += 3 * agree - clash
-            agreeing[lower - upper] += agree
-            compared[lower - upper] += agree + clash
-    axis, period = height - 1, 2
-    for candidate in range(2 * height):
-        if mirror_score[candidate] > max(mirror_score[axis], 0):
-            axis = candidate
-    for candidate in range(3, 2 * height // 3 + 1):
-        # The share that agrees, with 8 imaginary clashes so that a small overlap cannot win by luck.
-        if agreeing[candidate] * (compared[period] + 8) > agreeing[period] * (compared[candidate] + 8):
-            period = candidate
-    return axis, period
 
 
 @inner

@@ -12,7 +12,6 @@ from solver.grids.objects import (
     OUTSIDE,
     TOP,
     background,
-    describe_groups,
     kindred,
     label_groupings,
     measure_groups,
@@ -27,6 +26,7 @@ from solver.models.compact.inputs.features import (
     rank_landmarks,
 )
 from solver.models.compact.inputs.geometry import describe_axis, describe_peers, describe_spots
+from solver.models.compact.inputs.groups import describe_groups
 from solver.models.compact.inputs.links import LINKS, NEAREST, NO_LINK, find_links
 from solver.models.compact.inputs.relations import bordering_tallies, find_relations
 from solver.models.compact.inputs.sites import Sites, find_sites, match_sites, nearest_figures

@@ -12,6 +12,7 @@ import numpy as np
 from solver.arc.tasks import COLOURS, Grid
 from solver.grids.jit import inner
 from solver.grids.objects import BOTTOM, LEFT, OUTSIDE, RIGHT, SIZE, TOP
+from solver.grids.patterns import panel_rows
 
 NO_LINE = 255
 
@@ -23,34 +24,6 @@ class Sites(NamedTuple):
     tallies: np.ndarray  # (labels, 10) figures of each colour
     line_colour: int  # NO_LINE if there are no panels
     gap: int  # between one panel and the next; 1 for objects
-
-
-@inner
-def panel_rows(grid: Grid, colour: int) -> tuple[int, int, int]:
-    """Where full rows of `colour` recur at an even pitch: the first whole panel's top, its height, and the gap.
-
-    The gap is 0 if there are no such rows between panels, and -1 if they are uneven. Outer panels may be cut short.
-    """
-    height, width = grid.shape
-    tops, ends, count, was_line = np.zeros(height, np.int64), np.zeros(height, np.int64), 0, True
-    for row in range(height):
-        is_line = True
-        for col in range(width):
-            is_line &= grid[row, col] == colour
-        if not is_line:
-            if was_line:
-                tops[count] = row
-                count += 1
-            ends[count - 1] = row + 1
-        was_line = is_line
-    if count < 2:
-        return tops[0], ends[0] - tops[0], count - 1
-    tall, gap = ends[1] - tops[1], tops[1] - ends[0]
-    for index in range(count):
-        side, may_be_short = ends[index] - tops[index], count > 2 and index % (count - 1) == 0
-        if side > tall or (side < tall and not may_be_short) or (index and tops[index] - ends[index - 1] != gap):
-            return 0, 0, -1
-    return ends[0] - tall, tall, gap if tall > 1 else -1
 
 
 @inner
