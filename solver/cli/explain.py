@@ -22,12 +22,15 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def run(options: argparse.Namespace) -> None:
+    from solver.reports.kinds import PAGES
+
     task, *others = load_tasks(options.tasks, options.only and [options.only], limit=2)
     if others:
         raise InputError(f"{options.tasks}: has several tasks; choose one, as in --only {task.id}")
     solutions = solutions_for([task], load_solutions(options.solutions), options.solutions) if options.solutions else {}
     sources = all_source_files(options.tasks, options.solutions)
-    prepare_output(options.out, [*sources, *make_request([task], **solving_options(options)).setup.weights])
+    weights = make_request([task], **solving_options(options)).setup.weights
+    prepare_output(options.out, [*sources, *weights], PAGES["explain"])
 
     from solver.reports.explanation import explain
 

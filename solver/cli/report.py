@@ -9,7 +9,7 @@ from solver.arc.scoring import solutions_for
 from solver.arc.sources import all_source_files, load_solutions, load_tasks
 from solver.arc.submission import read_submission
 from solver.arc.tasks import Task
-from solver.cli.options import SOLUTIONS_HELP, SOURCE_HELP
+from solver.cli.options import SOLUTIONS_HELP, SOURCE_HELP, number
 from solver.solving.record import record_path
 
 
@@ -19,6 +19,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--tasks", required=True, metavar="SOURCE", help=SOURCE_HELP)
     parser.add_argument("--solutions", metavar="SOURCE", help=SOLUTIONS_HELP)
     parser.add_argument("--only", nargs="+", metavar="ID", help="show and score only these tasks")
+    parser.add_argument("--limit", type=number(int, 1), metavar="N", help="show and score only the first N tasks")
     parser.add_argument(
         "--out",
         type=Path,
@@ -30,17 +31,22 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def run(options: argparse.Namespace) -> None:
+    from solver.reports.kinds import PAGES, PICTURE
+
+    as_picture = options.out.suffix.lower() == ".svg"
+    inputs = [record_path(options.submission), *all_source_files(options.tasks, options.solutions)]
+    prepare_output(options.out, [options.submission, *inputs], PICTURE if as_picture else PAGES["report"])
+
     from solver.reports.report import picture, report, review_all
     from solver.reports.review import recorded_results
 
-    sources = all_source_files(options.tasks, options.solutions)
-    prepare_output(options.out, [options.submission, record_path(options.submission), *sources])
-    submission, tasks = read_submission(options.submission), load_tasks(options.tasks, options.only, keep_bad=True)
+    submission = read_submission(options.submission)
+    tasks = load_tasks(options.tasks, options.only, options.limit, keep_bad=True)
     if not any(task.id in submission for task in tasks):
         raise InputError(f"{options.submission}: has none of the tasks of {options.tasks}, such as {tasks[0].id}")
     solutions = load_solutions(options.solutions) if options.solutions else {}
     answers = solutions_for(tasks, solutions, options.solutions) if solutions else {}
-    if options.out.suffix.lower() == ".svg":
+    if as_picture:
         write_atomically(options.out, picture(review_all(tasks, submission, answers, {})).encode())
     else:
         results = recorded_results(options.submission, submission, [task for task in tasks if isinstance(task, Task)])

@@ -28,9 +28,12 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def run(options: argparse.Namespace) -> None:
+    from solver.reports.kinds import PAGES
+
+    prepare_output(options.out, [options.weights, *all_source_files(*options.tasks)], PAGES["map"])
+
     from solver.reports.task_map import task_map
 
-    prepare_output(options.out, [options.weights, *all_source_files(*options.tasks)])
     tasks = [task for source in options.tasks for task in load_tasks(source)]
     task_map(tasks, options.weights, options.seed).write(options.out)
     print(f"Wrote {options.out}.")

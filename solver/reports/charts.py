@@ -3,19 +3,21 @@
 import base64
 import io
 from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import TypeAlias
 
 import matplotlib
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator
 
-from solver.arc.files import write_atomically
+from solver.arc.files import PathLike, prepare_output, write_atomically
+from solver.reports.kinds import CHART
 
-Series: TypeAlias = Mapping[str, tuple[Sequence[float], Sequence[float]]]  # name -> x and y values
+type Series = Mapping[str, tuple[Sequence[float], Sequence[float]]]  # name -> x and y values
 
 # Labels are drawn as given, and the same chart gives the same file.
 _STYLE = {"text.parse_math": False, "svg.hashsalt": "solver", "svg.fonttype": "none", "font.family": "sans-serif"}
+_ROUND_STEPS = (1, 2, 5, 10)
 
 
 def panels(count: int = 1, width: float = 4.0, height: float = 2.6) -> tuple[Figure, list[Axes]]:
@@ -32,12 +34,24 @@ def draw_lines(axes: Axes, series: Series, x_label: str, y_label: str, log: str 
     for name, (x, y) in series.items():
         axes.plot(x, y, marker="o" if len(x) < 30 else "", markersize=4, label=name)
     axes.set(xlabel=x_label, ylabel=y_label, **{f"{axis}scale": "log" for axis in log})
-    for axis in (getattr(axes, f"{name}axis") for name in log):
-        axis.set_major_formatter("{x:g}")
-        axis.set_minor_formatter("")
+    if "x" not in log and all(float(value).is_integer() for x, _ in series.values() for value in x):
+        axes.xaxis.set_major_locator(MaxNLocator("auto", steps=_ROUND_STEPS, integer=True, min_n_ticks=1))
+    for name in log:
+        _number_log_axis(getattr(axes, f"{name}axis"))
     if len(series) > 1:
         for text in axes.legend(axes.lines, series, frameon=False).texts:
             text.set_parse_math(False)
+
+
+def _number_log_axis(axis: Axis) -> None:
+    """Powers of ten alone would leave a short range with one number, or none."""
+    low, high = axis.get_view_interval()
+    if high < 10 * low:
+        axis.set_major_locator(MaxNLocator(5, steps=_ROUND_STEPS, min_n_ticks=3))
+    elif high < 1000 * low:
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=12))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter("")
 
 
 def draw_bars(axes: Axes, bars: Mapping[str, tuple[float, float, float]], label: str, title: str) -> None:
@@ -56,7 +70,8 @@ def svg(figure: Figure) -> bytes:
     return content.getvalue()
 
 
-def write_chart(figure: Figure, path: Path) -> None:
+def write_chart(figure: Figure, path: PathLike) -> None:
+    prepare_output(path, [], CHART)
     write_atomically(path, svg(figure))
 
 

@@ -2,21 +2,33 @@
 
 from pathlib import Path
 
+from solver.arc.files import PathLike, prepare_output
 from solver.models.headers import read_header
 from solver.reports import charts
+from solver.reports.kinds import CURVES
 
 
-def write_curves(weights: Path) -> Path | None:
+def prepare_curves(weights: PathLike) -> Path:
+    """Where the chart of a weight file goes. Refuses if another kind of file is there."""
+    path = Path(f"{Path(weights)}.svg")
+    prepare_output(path, [], CURVES)
+    return path
+
+
+def write_curves(weights: PathLike) -> Path | None:
     """Beside a weight file, for the last run that shaped it. None if that took no step."""
-    curve = read_header(weights).training[-1].get("curve")
-    if not curve:
+    runs = read_header(Path(weights)).training
+    if not (curve := runs and runs[-1].get("curve")):
         return None
-    figure, (left, right) = charts.panels(2)
-    steps, losses, exact = zip(*curve, strict=True)
-    charts.draw_lines(left, {"": (steps, losses)}, "Step", "Training loss")
-    validated = [(step, 100 * share) for step, share in zip(steps, exact, strict=True) if share is not None]
-    series = {"": ([step for step, _ in validated], [share for _, share in validated])}
-    charts.draw_lines(right, series, "Step", "Held-out exact match, %")
-    path = weights.with_name(f"{weights.name}.svg")
+    path = prepare_curves(weights)
+    lines = {
+        "Training loss": [(step, loss) for step, loss, _ in curve],
+        "Held-out exact match, %": [(step, 100 * share) for step, _, share in curve if share is not None],
+    }
+    lines = {label: points for label, points in lines.items() if points}
+    figure, panels = charts.panels(len(lines))
+    for axes, (label, points) in zip(panels, lines.items(), strict=True):
+        steps, values = zip(*points, strict=True)
+        charts.draw_lines(axes, {"": (steps, values)}, "Step", label)
     charts.write_chart(figure, path)
     return path

@@ -7,11 +7,11 @@ import numpy as np
 from sklearn.manifold import TSNE
 
 from solver.arc.errors import InputError
+from solver.arc.files import PathLike
 from solver.arc.tasks import Task
 from solver.models.headers import shipped_weights
 from solver.models.store import load_model
 from solver.reports.pages import Page, demos_data, render
-from solver.solving.request import PathLike
 
 FEWEST_TASKS, MOST_TASKS = 3, 10_000
 SHOWN_DEMOS, NEIGHBOURS = 3, 5

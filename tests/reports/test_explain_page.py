@@ -1,0 +1,44 @@
+import numpy as np
+from playwright.sync_api import expect
+
+from solver.models.store import save_model
+from tests.helpers import (
+    TINY,
+    TINY_UNET,
+    TINY_VIT,
+    make_task,
+    task_json,
+    tiny_model,
+    write_json,
+)
+
+MARKUP = "<img src=x onerror=alert(1)>$\\frac$"
+TASK, ANSWER = make_task(MARKUP, np.fliplr, 0)
+
+
+def test_the_page_shows_training_votes_and_attention_from_a_chosen_cell(tmp_path, cli, visit):
+    weights = [tmp_path / f"<i>$_{config.family}_^$.safetensors" for config in (TINY, TINY_VIT, TINY_UNET)]
+    for path, config in zip(weights, (TINY, TINY_VIT, TINY_UNET), strict=True):
+        save_model(tiny_model(config=config), path, [])
+    source = write_json(tmp_path / "tasks.json", {MARKUP: task_json(TASK, ANSWER), "other": task_json(TASK, ANSWER)})
+    command = "explain", "--tasks", source, "--solutions", source, "--out", tmp_path / "page.html", "--steps", 3
+    assert "choose one" in cli(*command)[1]
+    assert cli(*command, "--only", MARKUP, "--weights", *weights, "--set", "views=4")[0] == 0
+
+    page = visit(tmp_path / "page.html", width=360)
+    expect(page.locator("h1")).to_have_text(f"Task {MARKUP}")
+    expect(page.locator(".previews").first.locator("figcaption")).to_contain_text(["Step 0", "Step 3"])
+    expect(page.locator(".candidates")).to_contain_text("Attempt 1")
+    expect(page.locator("main")).to_contain_text("no attention between cells")
+    assert page.locator("#loss").evaluate("image => image.naturalWidth") > 0
+    for index, layer in enumerate(["Block 3", "Layer 1"]):
+        picker, maps = page.get_by_role("application").nth(index), page.locator(".from-cell").nth(index)
+        expect(maps).to_contain_text(layer)
+        before = maps.locator("canvas").first.evaluate("canvas => canvas.toDataURL()")
+        picker.click(position={"x": 30, "y": 5})
+        expect(page.get_by_role("status").nth(index)).to_have_text("Row 1, column 2")
+        assert maps.locator("canvas").first.evaluate("canvas => canvas.toDataURL()") != before
+        for key in ("ArrowUp", "ArrowDown", "ArrowLeft"):
+            page.keyboard.press(key)
+        expect(page.get_by_role("status").nth(index)).to_have_text("Row 2, column 1")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
