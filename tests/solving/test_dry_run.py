@@ -48,5 +48,5 @@ def test_real_workers_are_timed_even_when_a_step_outlasts_the_probe(plan, monkey
 @pytest.mark.parametrize("steps", [0, 3, 9, 25])
 def test_the_views_planned_are_the_views_taken(steps):
     tuner = tuner_of(tiny_model(), snapshot_steps=2, longest_run=10, views=3, round_views=2, batch_cells=32)
-    voting, answer = tuner.method.voting, solve_tasks([tuner], [make_task("t", np.flipud, 0)[0]], 0, steps=steps)
+    voting, answer = tuner.config.voting, solve_tasks([tuner], [make_task("t", np.flipud, 0)[0]], 0, steps=steps)
     assert answer.views == sum(voting.views_of_run(length, 1) for length in voting.run_lengths(steps, 1))

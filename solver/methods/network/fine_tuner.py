@@ -13,26 +13,30 @@ from solver.models.settings import TTTConfig
 class FineTuner:
     """Takes over `model`. Its parameters are reset in place, so that what was recorded for them stays valid."""
 
-    def __init__(self, model: Model, method: TTTConfig, dtype: torch.dtype) -> None:
-        self.model, self.method, self.dtype = model, method, dtype
-        self._usual = method, dtype
+    def __init__(self, model: Model, config: TTTConfig, dtype: torch.dtype) -> None:
+        self.model, self.config, self.dtype = model, config, dtype
+        self._usual = config, dtype
         self._offline = {name: tensor.clone() for name, tensor in model.state_dict().items()}
         self._backward: Backward | None = None
 
+    @property
+    def method(self) -> TTTConfig:
+        return self.config
+
     def use_fallback(self, halvings: int, float32: bool) -> None:
         """From the next run on, use the usual batch halved so often, and float32 or the usual precision."""
-        method, dtype = self._usual
-        wanted = method.smaller(halvings), torch.float32 if float32 else dtype
-        if wanted != (self.method, self.dtype):
-            (self.method, self.dtype), self._backward = wanted, None
+        config, dtype = self._usual
+        wanted = config.smaller(halvings), torch.float32 if float32 else dtype
+        if wanted != (self.config, self.dtype):
+            (self.config, self.dtype), self._backward = wanted, None
 
     def begin(self, task_ids: Sequence[str], seed: int) -> Trainer:
         """A run on new tasks, with new optimisers. It ends the run before."""
         model = self.model
         if self._backward is None or len(task_ids) != len(model.task_ids):
             model.set_tasks(task_ids)
-            self._backward = fastest_backward(model, self.dtype, self.method.recipe.dropout)
+            self._backward = fastest_backward(model, self.dtype, self.config.recipe.dropout)
         torch.manual_seed(seed)  # for new embeddings and dropout
         tables = {name: model.new_rows(self._offline[name], len(task_ids)) for name in model.task_tables}
         model.load_state_dict(self._offline | tables)
-        return Trainer(model, self.method.recipe, self._backward)
+        return Trainer(model, self.config.recipe, self._backward)

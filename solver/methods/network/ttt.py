@@ -20,7 +20,6 @@ from solver.learning.prediction import predict
 from solver.methods.network.fine_tuner import FineTuner
 from solver.methods.network.variants import TaskVariants
 from solver.methods.tally import Tally
-from solver.methods.voting import vote
 from solver.models.interface import Attention, Stream, require_finite
 
 CHECK_STEPS = 32  # between looks at the loss, which make a GPU wait
@@ -66,7 +65,7 @@ def solve_tasks(
     """
     adaptation, carried = Adaptation(tasks, seed, watcher), 0.0
     for tuner in tuners:
-        if whole_recipes and (length := tuner.method.length(tasks)):
+        if whole_recipes and (length := tuner.config.length(tasks)):
             adaptation.for_steps(tuner, length)
         elif seconds is None:
             adaptation.for_steps(tuner, steps or 0)
@@ -79,12 +78,11 @@ def solve_tasks(
 
 def warm_up(tuner: FineTuner) -> None:
     """Compile or load every kernel, so that no task pays for that."""
-    grid = np.eye(1, min(tuner.method.config.max_side, MAX_SIDE), dtype=np.uint8)  # thin, so cheap at any scale
+    grid = np.eye(1, min(tuner.config.config.max_side, MAX_SIDE), dtype=np.uint8)  # thin, so cheap at any scale
     adaptation = Adaptation([Task("warm-up", (Pair(grid, grid),), (grid,))], seed=0)
     run = TrainingRun(adaptation, tuner)
     run.vote(range(1))
     run.trainer.warm_up(run.sampler)
-    vote([grid], [1.0])
     find_window(grid, grid, True)
 
 
@@ -99,7 +97,7 @@ class Adaptation:
         self.predict_seconds = 0.0
 
     def for_steps(self, tuner: FineTuner, steps: int) -> None:
-        for length in tuner.method.voting.run_lengths(steps, len(self.tasks)):
+        for length in tuner.config.voting.run_lengths(steps, len(self.tasks)):
             run = TrainingRun(self, tuner)
             run.train(by_steps(length))
             for views in run.final_rounds:
@@ -107,13 +105,13 @@ class Adaptation:
 
     def until(self, tuner: FineTuner, deadline: float, least_steps: int, may_settle: bool) -> None:
         """Steps and views shrink to fit. The time that a whole run leaves over goes to a fresh one."""
-        limits = tuner.method.length(self.tasks), tuner.method.voting.longest_run * len(self.tasks)
+        limits = tuner.config.length(self.tasks), tuner.config.voting.longest_run * len(self.tasks)
         longest = min(filter(None, limits), default=2**62)
         run = TrainingRun(self, tuner)
         start = time.monotonic()
         run.vote(run.final_rounds[0])  # an answer to fall back on, and the time that a round takes
         round_seconds = time.monotonic() - start
-        reserve = tuner.method.voting.reserve(deadline - start, round_seconds)
+        reserve = tuner.config.voting.reserve(deadline - start, round_seconds)
         patience = start + SETTLED_FROM * (deadline - start) if may_settle else math.inf
         while True:
             if run.train(_timed(longest, deadline - reserve, least_steps), patience):
@@ -139,7 +137,7 @@ class TrainingRun:
     """One tuner's training from its offline weights."""
 
     def __init__(self, adaptation: Adaptation, tuner: FineTuner) -> None:
-        config, recipe, voting = tuner.method
+        config, recipe, voting = tuner.config
         if (side := max(max(grid.shape) for task in adaptation.tasks for grid in task.grids())) > config.max_side:
             raise InputError(f"a grid has a side of {side}, and this model's canvas holds at most {config.max_side}")
         self._adaptation, self.tuner = adaptation, tuner
@@ -148,7 +146,7 @@ class TrainingRun:
         self.trainer = tuner.begin(self._variants.task_ids, seed)
         stream = Stream(seed, few_shapes=self.trainer.backward.few_shapes)
         self.sampler = tuner.model.sampler(self._variants.examples, recipe, stream)
-        self._mature_steps = tuner.method.length(adaptation.tasks) or MATURE_STEPS * len(adaptation.tasks)
+        self._mature_steps = tuner.config.length(adaptation.tasks) or MATURE_STEPS * len(adaptation.tasks)
         self._voting = voting
         views = range(voting.views)
         self.final_rounds = [views[first : first + voting.round_views] for first in views[:: voting.round_views]]
