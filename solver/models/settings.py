@@ -80,6 +80,8 @@ def refuse_unknown(changes: Changes, known: Iterable[str]) -> None:
 class Recipe(Settings, ABC):
     """How to optimise, offline or at test time. A family adds its batch size and its rates."""
 
+    length_setting: ClassVar[str | None] = None  # the field that sets the length of a whole run
+
     dropout: Odds = 0.0
     clip_norm: Annotated[float, 0, 1000] = 0.0  # of the whole gradient; 0 leaves it as it is
 

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 class PaperRecipe(Recipe):
     """Adam, with a rate that changes once per epoch: a linear rise from 0, then half a cosine."""
 
+    length_setting = "epochs"
+
     batch: Count  # examples in a step, over all processes
     pass_size: Count  # examples that go through the network at once; it changes the memory needed, not the result
     epochs: Count = 100
