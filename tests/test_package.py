@@ -34,7 +34,7 @@ def imports_of(path):
 
 
 def test_imports_point_down_and_need_only_what_kaggle_has():
-    allowed = {"solver", "numpy", "tqdm", "safetensors", "numba", "torch", *sys.stdlib_module_names}
+    allowed = {"solver", "filelock", "numpy", "tqdm", "safetensors", "numba", "torch", *sys.stdlib_module_names}
     # The first only when asked for, as the wheel's test shows; the second is part of numba.
     optional = {"importing.py": {"huggingface_hub"}, "sparse.py": {"llvmlite"}}
     too_heavy = {"arc": {"numba", "torch"}, "grids": {"torch"}}

@@ -3,53 +3,65 @@
 import io
 import logging
 import lzma
+import math
+import os
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
 
 from solver.arc.errors import InputError
+from solver.arc.files import as_path, files_below
+from solver.arc.layouts import Entry, Kind
 from solver.arc.pairs import PairTable
 from solver.arc.parsing import OversizedGridError, field, parse_list, parse_pair
-from solver.arc.sources import Entry, Kind, Source, read_entries, source_files
+from solver.arc.sources import Source, read_entries
 from solver.arc.tasks import COLOURS, MAX_SIDE, Pair
 
 log = logging.getLogger(__name__)
 
+# A packed file may unpack to this multiple of its size, or to this size. Real ones unpack to under 25 times theirs.
+MAX_EXPANSION, ALWAYS_UNPACKED_BYTES = 1000, 64 << 20
+PACKED_ARRAYS = ("task_ids", "task", "shapes", "cells")
 
-def load_corpus(sources: Sequence[Source]) -> PairTable:
+
+def load_corpus(sources: Sequence[Source] | Source) -> PairTable:
     """Every pair in `sources`. A solutions file among them adds the test pairs of the tasks that it answers."""
     tables: list[PairTable] = []
     tasks: list[Entry] = []
     answers: dict[str, Any] = {}
     groups: list[tuple[str, list[Pair]]] = []
-    oversized: list[str] = []
-    for source in sources:
+    oversized: Counter[str] = Counter()
+    for source in [sources] if isinstance(sources, str | os.PathLike) else sources:
         packed = packed_files(source)
         tables += map(_read_packed, packed)
-        if packed and not set(source_files(source)) - set(packed):
-            continue
-        for entry in read_entries(source, Kind.TASKS, Kind.PAIRS, Kind.ANSWERS):
+        for entry in read_entries(source, Kind.TASKS, Kind.PAIRS, Kind.ANSWERS, read_elsewhere=set(packed)):
             if entry.kind is Kind.PAIRS:
-                places = ((f"{entry.where}, pair[{index}]", pair) for index, pair in enumerate(entry.value))
-                groups.append((entry.task_id, _parse_pairs(places, oversized)))
+                pairs = parse_list(entry.value, entry.where, "pairs") if entry.value != [] else []
+                places = ((f"{entry.where}, pair[{index}]", pair) for index, pair in enumerate(pairs))
+                groups.append(_group(entry.task_id, places, oversized))
             elif entry.kind is Kind.ANSWERS:
                 answers[entry.task_id] = entry.value
             else:
                 tasks.append(entry)
     for entry in tasks:
-        groups.append((entry.task_id, _parse_pairs(_task_pairs(entry, answers.get(entry.task_id)), oversized)))
+        groups.append(_group(entry.task_id, _task_pairs(entry, answers.get(entry.task_id)), oversized))
     if oversized:
-        log.info("Skipped %d pairs with a side above %d, such as %s.", len(oversized), MAX_SIDE, oversized[0])
+        counts = ", ".join(f"{count} of {task_id}" for task_id, count in oversized.items())
+        log.warning("Passed over the pairs with a side above %d: %s.", MAX_SIDE, counts)
+    if unused := sorted(answers.keys() - {entry.task_id for entry in tasks}):
+        log.warning("Passed over the answers whose tasks were not given: %s.", ", ".join(unused))
     return PairTable.concatenate([*tables, PairTable.from_groups(groups)])
 
 
 def packed_files(source: Source) -> list[Path]:
-    path = Path(source)
-    return sorted(path.rglob("*.npz")) if path.is_dir() else [path] if path.suffix == ".npz" else []
+    path = as_path(source)
+    return [file for file in (files_below(path) if os.path.isdir(path) else [path]) if file.suffix.lower() == ".npz"]
 
 
 def _task_pairs(task: Entry, answers: Any) -> Iterator[tuple[str, Any]]:
@@ -69,14 +81,14 @@ def _task_pairs(task: Entry, answers: Any) -> Iterator[tuple[str, Any]]:
                 yield f"{task.where}, {key}[{index}]", pair
 
 
-def _parse_pairs(places: Iterator[tuple[str, Any]], oversized: list[str]) -> list[Pair]:
+def _group(task_id: str, places: Iterator[tuple[str, Any]], oversized: Counter[str]) -> tuple[str, list[Pair]]:
     pairs = []
     for where, value in places:
         try:
             pairs.append(parse_pair(value, where))
         except OversizedGridError:
-            oversized.append(where)
-    return pairs
+            oversized[task_id] += 1
+    return task_id, pairs
 
 
 def pack_corpus(pairs: PairTable) -> bytes:
@@ -87,11 +99,38 @@ def pack_corpus(pairs: PairTable) -> bytes:
     return buffer.getvalue()
 
 
+def _read_arrays(path: Path) -> list[np.ndarray]:
+    """numpy allocates what a header claims before it reads, so every claim is first held against the file."""
+    with zipfile.ZipFile(path) as archive:
+        members, size = [archive.getinfo(f"{name}.npy") for name in PACKED_ARRAYS], path.stat().st_size
+        if (unpacked := sum(member.file_size for member in members)) > max(MAX_EXPANSION * size, ALWAYS_UNPACKED_BYTES):
+            raise ValueError(f"its {size:,} bytes claim to hold {unpacked:,}; the limit is {MAX_EXPANSION} times")
+        arrays = []
+        for member in members:
+            with archive.open(member) as stream:
+                version_1 = npy.read_magic(stream) == (1, 0)
+                shape, _, dtype = (npy.read_array_header_1_0 if version_1 else npy.read_array_header_2_0)(stream)
+                claimed, held = math.prod(shape) * max(dtype.itemsize, 1), member.file_size - stream.tell()
+                if claimed != held:
+                    raise ValueError(f"the header of {member.filename} claims {claimed:,} bytes, but it has {held:,}")
+                stream.seek(0)
+                arrays.append(npy.read_array(stream))
+        return arrays
+
+
 def _read_packed(path: Path) -> PairTable:
     try:
-        with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as file:
-            ids, task, shapes, cells = (file[name] for name in ("task_ids", "task", "shapes", "cells"))
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile, lzma.LZMAError, zlib.error) as error:
+        ids, task, shapes, cells = _read_arrays(path)
+    except (
+        OSError,
+        ValueError,
+        KeyError,
+        EOFError,
+        RuntimeError,
+        zipfile.BadZipFile,
+        lzma.LZMAError,
+        zlib.error,
+    ) as error:
         raise InputError(f"{path}: not a readable file of packed pairs: {error}") from None
 
     def check(name: str, array: np.ndarray, shape: tuple[int, ...], low: int, high: int) -> None:

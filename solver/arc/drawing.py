@@ -4,7 +4,6 @@ import re
 from collections.abc import Sequence
 from html import escape
 from itertools import groupby
-from typing import TypeAlias
 
 import numpy as np
 
@@ -12,7 +11,7 @@ import numpy as np
 PALETTE = ("#000", "#0074d9", "#ff4136", "#2ecc40", "#ffdc00", "#aaa", "#f012be", "#ff851b", "#7fdbff", "#870c25")
 BOX, GAP, LINE, LARGEST_CELL = 120, 12, 18, 20  # pixels
 
-Strip: TypeAlias = tuple[str, Sequence[tuple[str, np.ndarray]]]  # a title, and grids with their captions
+type Strip = tuple[str, Sequence[tuple[str, np.ndarray]]]  # a title, and grids with their captions
 
 
 def draw(strips: Sequence[Strip]) -> str:
@@ -22,10 +21,10 @@ def draw(strips: Sequence[Strip]) -> str:
         parts.append(f'<text x="{GAP}" y="{top + 12}" font-weight="bold">{_text(title)}</text>')
         top, tallest = top + LINE, -LINE
         for index, (caption, grid) in enumerate(grids):
-            left, cell = GAP + index * (BOX + GAP), min(BOX // max(grid.shape), LARGEST_CELL)
+            left, cell = GAP + index * (BOX + GAP), min(BOX // max(grid.shape) or BOX / max(grid.shape), LARGEST_CELL)
             parts.append(f'<text x="{left}" y="{top + 12}">{_text(caption)}</text>')
             parts.append(f'<g transform="translate({left} {top + LINE}) scale({cell})">{_cells(grid)}</g>')
-            tallest = max(tallest, cell * len(grid))
+            tallest = max(tallest, round(cell * len(grid)))
         top += LINE + tallest + GAP
     width = GAP + max(3, *(len(grids) for _, grids in strips)) * (BOX + GAP)
     return (

@@ -1,6 +1,7 @@
 """Reading and writing whole files, with errors that name the file."""
 
 import hashlib
+import io
 import json
 import os
 import re
@@ -17,13 +18,21 @@ type PathLike = str | os.PathLike[str]
 
 MAX_FILE_BYTES = 256 << 20
 MAX_NESTING = 64  # of lists and objects; an ARC file has 7 levels at most
+JSON_LINES_SUFFIXES = (".jsonl", ".ndjson")
 
 _STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 
 
-def read_json(path: PathLike) -> Any:
-    path = Path(path)
+def as_path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"expected a path, found a value of type {type(path).__name__}")
+    return Path(path)
+
+
+def read_text(path: PathLike) -> str:
+    """With each line's end as one newline."""
+    path = as_path(path)
     try:
         content = b""
         if (size := path.stat().st_size) <= MAX_FILE_BYTES:
@@ -33,23 +42,54 @@ def read_json(path: PathLike) -> Any:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from None
     if max(size, len(content)) > MAX_FILE_BYTES:
         raise InputError(f"{path}: is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
-    if not content:
-        raise InputError(f"{path}: is empty")
     try:
-        text = content.decode(json.detect_encoding(content))
+        text = io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content)).read()
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: is not {error.encoding} text at byte {error.start}; save it in UTF-8") from None
+    if not text or text.isspace():
+        raise InputError(f"{path}: is empty")
+    return text
+
+
+def read_json(path: PathLike) -> Any:
+    return parse_json(read_text(path), path)
+
+
+def read_records(path: Path) -> list[tuple[int, Any]]:
+    """The values of a JSON Lines file with their line numbers, or the one value of a JSON file as number 0.
+
+    A line that is not JSON gives its InputError as its value, so that it need not spoil the others.
+    """
+    text = read_text(path)
+    first, _, rest = text.strip().partition("\n")
+    named_so = path.suffix.lower() in JSON_LINES_SUFFIXES
+    if not (named_so or (rest and not isinstance(_parse_line(first, path, 1), InputError))):  # hubs name them .json too
+        return [(0, parse_json(text, path))]
+    lines = ((number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip())
+    if rest and first.strip() in ("{", "["):  # one value, indented by an editor
+        return [(1, parse_json(text, path))]
+    return [(number, _parse_line(line, path, number)) for number, line in lines]
+
+
+def _parse_line(line: str, path: Path, number: int) -> Any:
+    try:
+        return parse_json(line, path, number)
+    except InputError as error:
+        return error
+
+
+def parse_json(text: str, path: PathLike, line: int = 0) -> Any:
+    """`text` is that line of the file, or else all of it."""
+    try:
         if _nesting(text) > MAX_NESTING:
             raise ValueError(f"it is nested deeper than the limit of {MAX_NESTING} levels")
         return json.loads(text, object_pairs_hook=_unique_keys)
-    except UnicodeDecodeError as error:
-        raise InputError(
-            f"{path}: is not {error.encoding} text at byte {error.start}; save it as JSON in UTF-8"
-        ) from None
     except json.JSONDecodeError as error:
-        place, rest = f"line {error.lineno}, column {error.colno}", error.doc[error.pos : error.pos + 20]
-        found = f"near {rest!r}" if rest else "where the file ends; is it cut short?"
+        place, rest = f"line {line or error.lineno}, column {error.colno}", error.doc[error.pos : error.pos + 20]
+        found = f"near {rest!r}" if rest else f"where the {'line' if line else 'file'} ends; is it cut short?"
         raise InputError(f"{path}: not valid JSON at {place}: {error.msg}, {found}") from None
     except ValueError as error:
-        raise InputError(f"{path}: not usable JSON: {error}") from None
+        raise InputError(f"{path}: not usable JSON{f' at line {line}' if line else ''}: {error}") from None
 
 
 def _nesting(text: str) -> int:
@@ -65,6 +105,24 @@ def _unique_keys(items: list[tuple[str, Any]]) -> dict[str, Any]:
             raise ValueError(f"the key {key!r} appears twice in one object")
         mapping[key] = value
     return mapping
+
+
+def files_below(folder: Path) -> list[Path]:
+    """At any depth and through links, hidden ones aside, sorted."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"{error.filename}: cannot be read: {error.strerror}")
+
+    files: list[Path] = []
+    visited = set()
+    for parent, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(parent)) in visited:
+            folders.clear()
+            continue
+        visited.add(real)
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        files += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(files)
 
 
 def file_digest(path: PathLike) -> str:

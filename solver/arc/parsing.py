@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -22,8 +23,21 @@ class OversizedGridError(InputError):
 def describe(value: Any) -> str:
     if isinstance(value, list | dict):
         return f"{'an empty' if not value else 'a'} {'list' if isinstance(value, list) else 'JSON object'}"
-    text = json.dumps(value)
+    text = json.dumps(value, default=repr)
     return text if len(text) <= 40 else text[:37] + "..."
+
+
+def plain(value: Any, levels: int = 8) -> Any:
+    """A program's value as JSON would hold it: arrays and tuples become lists. No task is nested deeper."""
+    if not levels or (type(value) is list and {*map(type, value)} <= {int}):
+        return value
+    if hasattr(value, "tolist"):
+        return (
+            plain(value.tolist(), levels - 1) if getattr(value, "dtype", None) == np.dtype(object) else value.tolist()
+        )
+    if isinstance(value, Mapping):
+        return {key: plain(item, levels - 1) for key, item in value.items()}
+    return [plain(item, levels - 1) for item in value] if isinstance(value, list | tuple) else value
 
 
 def parse_list(value: Any, where: str, of: str, limit: float = math.inf) -> list[Any]:
@@ -42,10 +56,11 @@ def field(value: Any, key: str, where: str) -> Any:
     return value[key]
 
 
-def parse_grid(value: Any, where: str) -> Grid:
+def parse_grid(value: Any, where: str, any_size: bool = False) -> Grid:
+    """`any_size` is for answers and attempts, which are only compared and drawn."""
     rows = parse_list(value, where, "rows")
     width = len(parse_list(rows[0], f"{where}, row 0", "cells"))
-    if max(len(rows), width) > MAX_SIDE:
+    if max(len(rows), width) > MAX_SIDE and not any_size:
         raise OversizedGridError(f"{where}: the grid is {len(rows)}x{width}; the limit is {MAX_SIDE}x{MAX_SIDE}")
     for index, row in enumerate(rows):
         parse_list(row, f"{where}, row {index}", "cells")
@@ -63,7 +78,12 @@ def parse_grid(value: Any, where: str) -> Grid:
 
 
 def parse_pair(value: Any, where: str) -> Pair:
-    return Pair(*(parse_grid(field(value, key, where), f"{where}.{key}") for key in Pair._fields))
+    return Pair(*(parse_grid(field(_keyed(value), key, where), f"{where}.{key}") for key in Pair._fields))
+
+
+def _keyed(pair: Any) -> Any:
+    """A pair may be a list of its two grids."""
+    return dict(zip(Pair._fields, pair, strict=True)) if isinstance(pair, list) and len(pair) == 2 else pair
 
 
 def parse_task(task_id: str, value: Any, where: str) -> Task:
@@ -86,15 +106,13 @@ def task_or_bad(task_id: str, value: Any, where: str) -> Task | BadTask:
 
 def checked_task(task: Task) -> Task | BadTask:
     """A task that a program built, held to the rules of a file: the kernels trust their grids."""
-    counts = len(task.demos), len(task.test_inputs)
-    in_order = all(isinstance(demo, Pair) for demo in task.demos) and all(1 <= count <= MAX_PAIRS for count in counts)
-    if in_order and all(map(_is_grid, task.grids())):
+    parts = task.demos, task.test_inputs
+    in_order = all(isinstance(part, list | tuple) and 1 <= len(part) <= MAX_PAIRS for part in parts)
+    if in_order and all(isinstance(demo, Pair) for demo in task.demos) and all(map(_is_grid, task.grids())):
         return task
-    value = {
-        "train": [dict(zip(Pair._fields, map(_as_lists, demo), strict=False)) for demo in task.demos],
-        "test": [{"input": _as_lists(grid)} for grid in task.test_inputs],
-    }
-    return task_or_bad(task.id, value, f"task {task.id}")
+    demos, inputs = map(plain, parts)
+    tests = [{"input": grid} for grid in inputs] if isinstance(inputs, list) else inputs
+    return task_or_bad(task.id, {"train": demos, "test": tests}, f"task {task.id}")
 
 
 def _is_grid(grid: Any) -> bool:
@@ -102,19 +120,14 @@ def _is_grid(grid: Any) -> bool:
     return bool(packed and grid.size and max(grid.shape) <= MAX_SIDE and grid.max() < COLOURS)
 
 
-def _as_lists(grid: Any) -> Any:
-    return [np.asarray(row).tolist() for row in grid]
-
-
 def parse_tests(task: Any, key: str, where: str) -> list[Grid]:
     """The "input" or the "output" of each of a task's tests."""
     tests = parse_list(field(task, "test", where), f"{where}, test", "test inputs", MAX_PAIRS)
-    places = (f"{where}, test[{index}]" for index in range(len(tests)))
-    return [parse_grid(field(test, key, at), f"{at}.{key}") for test, at in zip(tests, places, strict=True)]
+    places = {f"{where}, test[{index}]": _keyed(test) for index, test in enumerate(tests)}
+    return [parse_grid(field(test, key, at), f"{at}.{key}", any_size=key == "output") for at, test in places.items()]
 
 
 def parse_answers(value: Any, where: str) -> list[Grid]:
     """A task's entry in a solutions file."""
-    return [
-        parse_grid(grid, f"{where}, answer {index}") for index, grid in enumerate(parse_list(value, where, "grids"))
-    ]
+    grids = parse_list(value, where, "grids")
+    return [parse_grid(grid, f"{where}, answer {index}", any_size=True) for index, grid in enumerate(grids)]

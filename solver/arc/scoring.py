@@ -70,14 +70,14 @@ def mismatches(submission: Submission, solutions: Solutions) -> list[str]:
             f"the submission and the solutions do not belong together: none of its {len(submission)} tasks, such as "
             f"{extra[0]}, is among their {len(solutions)}, such as {next(iter(solutions))}"
         )
-    shared = (task_id for task_id in submission if task_id in solutions)
+    shared = (task_id for task_id, tests in submission.items() if tests and task_id in solutions)
     found = {
         "are not in the solutions, and are ignored": extra,
         "have another number of test inputs than of answers": [
             task_id for task_id in shared if len(submission[task_id]) != len(solutions[task_id])
         ],
     }
-    return [f"{len(ids)} tasks of the submission, such as {ids[0]}, {what}" for what, ids in found.items() if ids]
+    return [f"these tasks of the submission {what}: {', '.join(ids)}" for what, ids in found.items() if ids]
 
 
 def solutions_for(tasks: Sequence[Task | BadTask], solutions: Solutions, source: str) -> Solutions:

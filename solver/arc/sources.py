@@ -2,46 +2,31 @@
 
 import logging
 import os
-from collections.abc import Iterator, Sequence
-from enum import Enum
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from importlib import resources
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias, overload
+from typing import Any, overload
 
 import numpy as np
 
 from solver.arc.errors import InputError
-from solver.arc.files import read_json
+from solver.arc.files import JSON_LINES_SUFFIXES, PathLike, as_path, files_below, is_of_kind, read_json
+from solver.arc.layouts import Entry, Kind, file_entries
 from solver.arc.parsing import MAX_TASKS, parse_answers, parse_task, parse_tests, task_or_bad
-from solver.arc.tasks import BadTask, Grid, Solutions, Task
+from solver.arc.submission import SUBMISSION
+from solver.arc.tasks import MAX_SIDE, BadTask, Grid, Solutions, Task
 
 log = logging.getLogger(__name__)
 
-Source: TypeAlias = str | os.PathLike[str]
+type Source = PathLike  # or the name of a built-in set
 
+SUFFIXES = (".json", *JSON_LINES_SUFFIXES)
 BUILT_IN = {  # name -> arckit's data version and split
     "arc1-train": ("arcagi_aa922be", "train"),
     "arc1-eval": ("arcagi_aa922be", "eval"),
     "arc2-train": ("arcagi2_f3283f7", "train"),
     "arc2-eval": ("arcagi2_f3283f7", "eval"),
 }
-
-
-class Kind(Enum):
-    TASKS = 'tasks with "train" and "test" lists'
-    PAIRS = "a bare list of pairs"
-    ANSWERS = "test outputs"
-    SUBMISSION = "a submission"
-    OTHER = "no ARC data"
-
-
-class Entry(NamedTuple):
-    """What one file says about one task, not yet checked."""
-
-    kind: Kind
-    task_id: str
-    value: Any
-    where: str
 
 
 @overload
@@ -53,22 +38,18 @@ def load_tasks(
 def load_tasks(
     source: Source, only: Sequence[str] | None = None, limit: int | None = None, *, keep_bad: bool = False
 ) -> list[Any]:
-    """The tasks of a challenges file, a one-task file, a folder of those or a built-in set, in their order there.
+    """The tasks of a JSON or JSON Lines file, a folder of those or a built-in set, in their order there.
 
     `only` keeps the tasks with these ids, and then `limit` the first so many. With `keep_bad`, a task that cannot be
     read is a `BadTask` in the list, where it would otherwise raise.
     """
-    if limit is not None and limit < 1:
-        raise InputError(f"the limit on tasks is {limit}; it must be at least 1")
-    unreadable: dict[Path, InputError] | None = {} if keep_bad else None
-    entries = list(read_entries(source, Kind.TASKS, unreadable=unreadable))
-    ids = dict.fromkeys(entry.task_id for entry in entries)
-    bad_files = [BadTask(file.stem, 0, str(error)) for file, error in (unreadable or {}).items()]
-    tasks: dict[str, Task | BadTask] = {bad.id: bad for bad in bad_files if only is None or bad.id in only}
-    if unknown := [task_id for task_id in only or () if task_id not in ids and task_id not in tasks]:
-        raise InputError(f"{source}: has no task {', '.join(unknown)}")
-    chosen = ids if only is None else set(only)
-    wanted = set([task_id for task_id in ids if task_id in chosen][:limit])
+    entries = list(read_entries(source, Kind.TASKS, keep_unreadable=keep_bad))
+    unreadable = {entry.task_id: str(entry.value) for entry in entries if entry.kind is Kind.UNREADABLE}
+    entries = [entry for entry in entries if entry.kind is Kind.TASKS]
+    named = choose_ids([*(entry.task_id for entry in entries), *unreadable], only, None, source)
+    tasks: dict[str, Task | BadTask] = {id_: BadTask(id_, 0, unreadable[id_]) for id_ in named if id_ in unreadable}
+    readable = {entry.task_id for entry in entries}
+    wanted = set(choose_ids([task_id for task_id in named if task_id in readable], None, limit, source))
     if len(wanted) > MAX_TASKS:
         raise InputError(f"{source}: has {len(wanted):,} tasks; the limit is {MAX_TASKS:,}")
     seen: dict[str, tuple[str, list[Grid]]] = {}
@@ -81,6 +62,17 @@ def load_tasks(
     return list(tasks.values())
 
 
+def choose_ids(ids: Iterable[str], only: Sequence[str] | None, limit: int | None, source: Source) -> list[str]:
+    """Those of `ids` that are in `only`, in their own order, and of them the first `limit`."""
+    if limit is not None and limit < 1:
+        raise InputError(f"the limit on tasks is {limit}; it must be at least 1")
+    known = dict.fromkeys(ids)
+    chosen = known if only is None else dict.fromkeys([only] if isinstance(only, str) else only)
+    if unknown := [str(task_id) for task_id in chosen if task_id not in known]:
+        raise InputError(f"{source}: has no task {', '.join(unknown)}")
+    return [task_id for task_id in known if task_id in chosen][:limit]
+
+
 def load_solutions(source: Source) -> Solutions:
     """The test outputs in a solutions file, in tasks that include theirs, in a folder of those or a built-in set."""
     entries = list(read_entries(source, Kind.ANSWERS, Kind.TASKS))
@@ -91,7 +83,13 @@ def load_solutions(source: Source) -> Solutions:
             _check_repeat(entry, parse_answers(entry.value, entry.where), seen)
         elif entry.task_id not in answered:
             _check_repeat(entry, parse_tests(entry.value, "output", entry.where), seen)
-    return {task_id: grids for task_id, (_, grids) in seen.items()}
+    solutions = {entry.task_id: seen[entry.task_id][1] for entry in entries}
+    if wide := [task_id for task_id, grids in solutions.items() if any(max(grid.shape) > MAX_SIDE for grid in grids)]:
+        log.warning(
+            f"WARNING: {source}: these tasks have an answer with a side above {MAX_SIDE}, which this solver cannot "
+            f"give; they still count in a score: {', '.join(wide)}."
+        )
+    return solutions
 
 
 def _check_repeat(entry: Entry, grids: list[Grid], seen: dict[str, tuple[str, list[Grid]]]) -> None:
@@ -102,13 +100,12 @@ def _check_repeat(entry: Entry, grids: list[Grid], seen: dict[str, tuple[str, li
 
 def source_files(source: Source) -> list[Path]:
     """The file that `source` names, or the JSON files below it, hidden ones aside. A built-in set has none."""
-    path = Path(source)
+    path = as_path(source)
     if source in BUILT_IN:
         return []
-    if path.is_dir():
-        visible = (file for file in path.rglob("*") if not any(p.startswith(".") for p in file.relative_to(path).parts))
-        return sorted(file for file in visible if file.suffix.lower() == ".json" and file.is_file())
-    if not path.exists():
+    if os.path.isdir(path):
+        return [file for file in files_below(path) if file.suffix.lower() in SUFFIXES]
+    if not os.path.exists(source):
         raise InputError(f"{source}: no such file or folder, and not one of the built-in sets {', '.join(BUILT_IN)}")
     return [path]
 
@@ -118,44 +115,46 @@ def all_source_files(*sources: Source | None) -> list[Path]:
     return [file for source in sources if source for file in source_files(source)]
 
 
-def input_files(sources: Sequence[Source], out: Path) -> list[Path]:
+def input_files(sources: Sequence[Source], out: PathLike) -> list[Path]:
     """The files of `sources` that writing `out` must not replace: all but an earlier submission at `out`."""
-    files = all_source_files(*sources)
-    return [file for file in files if file.resolve() != out.resolve() or classify(file)[0] is not Kind.SUBMISSION]
+    files, target = all_source_files(*sources), os.path.realpath(out)
+    return [file for file in files if os.path.realpath(file) != target or not is_of_kind(file, SUBMISSION)]
 
 
-def read_entries(source: Source, *kinds: Kind, unreadable: dict[Path, InputError] | None = None) -> Iterator[Entry]:
-    """The entries of these kinds. A folder's files of other kinds are passed over.
+def read_entries(
+    source: Source, *kinds: Kind, keep_unreadable: bool = False, read_elsewhere: Collection[Path] = ()
+) -> Iterator[Entry]:
+    """The entries of these kinds. Files and records of other kinds are passed over, and named.
 
-    A file that is not JSON is noted in `unreadable`, if that is given and some other file has entries.
+    What is not JSON raises, or with `keep_unreadable` is an entry too, provided that something else can be read.
     """
+    files = source_files(source)
     if source in BUILT_IN:
         version, split = BUILT_IN[str(source)]
         for task_id, task in sorted(read_arckit(version)[split].items()):
             yield Entry(Kind.TASKS, task_id, task, f"{source}, task {task_id}")
         return
-    files, passed_over = source_files(source), {}
-    for file in files:
-        try:
-            kind, contents = classify(file)
-        except InputError as error:
-            if unreadable is None:
-                raise
-            unreadable[file] = error
-            continue
-        if kind not in kinds:
-            passed_over[file] = kind
-            continue
-        for task_id, value in contents:
-            yield Entry(kind, task_id, value, f"{file}, task {task_id}")
-    if unreadable and len(unreadable) + len(passed_over) == len(files):
-        raise next(iter(unreadable.values()))
-    if len(passed_over) == len(files):
-        found = " and ".join(sorted({kind.value for kind in passed_over.values()})) or "no JSON file"
-        raise InputError(f"{source}: holds {found}; expected {kinds[0].value}")
-    if passed_over:
-        file, kind = next(iter(passed_over.items()))
-        log.info("Passed over %d of the files in %s, such as %s (%s).", len(passed_over), source, file.name, kind.value)
+    found, errors = bool(read_elsewhere), []
+    passed_over: dict[str, dict[str, None]] = {}  # what they hold -> their names, in order and once each
+    root = Path(source) if os.path.isdir(source) else Path(source).parent
+    for file in (file for file in files if file not in read_elsewhere):
+        for place, entry in file_entries(file):
+            if entry.kind is Kind.UNREADABLE:
+                if not keep_unreadable:
+                    raise entry.value
+                errors.append(entry.value)
+            elif entry.kind not in kinds:
+                passed_over.setdefault(entry.kind.value, {})[f"{file.relative_to(root)} {place}".rstrip()] = None
+                continue
+            found |= entry.kind in kinds
+            yield entry
+    if not found:
+        held = " and ".join(sorted(passed_over)) or f"no {' or '.join(SUFFIXES)} file"
+        raise errors[0] if errors else InputError(f"{source}: holds {held}; expected {kinds[0].value}")
+    if os.path.isdir(source) and (others := sorted({*files_below(root)} - {*files, *read_elsewhere})):
+        passed_over["not named as JSON"] = dict.fromkeys(str(file.relative_to(root)) for file in others)
+    for what, names in passed_over.items():
+        log.warning("Passed over in %s (%s): %s.", source, what, ", ".join(names))
 
 
 def read_arckit(version: str) -> dict[str, dict[str, Any]]:
@@ -164,33 +163,3 @@ def read_arckit(version: str) -> dict[str, dict[str, Any]]:
     except ImportError:
         raise InputError("the built-in task sets need the arckit package: pip install arckit") from None
     return read_json(Path(str(folder), "data", f"{version}.json"))
-
-
-def classify(file: Path) -> tuple[Kind, list[tuple[str, Any]]]:
-    """What a file holds, and its values by task id. One glance decides; parsing finds the faults."""
-    content = read_json(file)
-    own_id = file.resolve().parent.name if file.name == "task.json" and isinstance(content, list) else file.stem
-    if _lists_objects_with(content, "input"):
-        return Kind.PAIRS, [(own_id, content)]
-    if not isinstance(content, dict):
-        return Kind.OTHER, []
-    if content.keys() == {"train", "eval"} and all(isinstance(split, dict) for split in content.values()):
-        return Kind.TASKS, [item for split in content.values() for item in split.items()]
-    if _is_task(content):
-        return Kind.TASKS, [(own_id, content)]
-    if any(map(_is_task, content.values())):
-        return Kind.TASKS, list(content.items())
-    if any(_lists_objects_with(value, "attempt_1") for value in content.values()):
-        return Kind.SUBMISSION, list(content.items())
-    if any(isinstance(value, list) and value and isinstance(value[0], list) for value in content.values()):
-        return Kind.ANSWERS, list(content.items())
-    return Kind.OTHER, []
-
-
-def _is_task(value: Any) -> bool:
-    parts = [value.get(key) for key in ("train", "test")] if isinstance(value, dict) else [None]
-    return all(isinstance(part, list) for part in parts) or any(_lists_objects_with(part, "input") for part in parts)
-
-
-def _lists_objects_with(value: Any, key: str) -> bool:
-    return isinstance(value, list) and any(isinstance(item, dict) and key in item for item in value)

@@ -2,12 +2,15 @@
 
 import json
 import logging
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from solver.arc.errors import InputError
-from solver.arc.files import FileKind, read_json, write_atomically
+from solver.arc.files import FileKind, PathLike, as_path, parse_json, read_json, read_text, write_atomically
+from solver.arc.other_submissions import is_table, parse_table, read_folder, tasks_in
 from solver.arc.parsing import describe, parse_grid
 from solver.arc.tasks import Grid
 
@@ -16,13 +19,29 @@ log = logging.getLogger(__name__)
 ATTEMPTS = ("attempt_1", "attempt_2")
 FILLERS = ([[0]], [[1]])
 
-Attempts: TypeAlias = dict[str, list[list[int]]]
-Submission: TypeAlias = dict[str, list[Attempts]]
+type Attempts = dict[str, list[list[int]]]
+type Submission = dict[str, list[Attempts]]
 
 
-class Candidate(NamedTuple):
+class Origin(NamedTuple):
+    """What one method has to say for a grid."""
+
+    method: str  # "network", "search", or "demo" where the test input repeats a demo's
+    weight: float  # all the network's votes on a test input together weigh about 1
+    program: tuple[str, ...] = ()  # the steps, in words, of the best program that gives the grid
+    fits: bool = False  # whether that program gives every demo's output
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """Unpacks as its grid and its share."""
+
     grid: Grid
     share: float  # of the votes
+    origins: tuple[Origin, ...] = ()  # weightiest first
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.grid, self.share))
 
 
 def _holds_submission(path: Path) -> bool:
@@ -44,7 +63,7 @@ def best_attempts(candidates: Sequence[Candidate]) -> Attempts:
     return dict(zip(ATTEMPTS, grids, strict=False))
 
 
-def write_submission(submission: Submission, path: Path) -> None:
+def write_submission(submission: Submission, path: PathLike) -> None:
     write_encoded([encode_task(task_id, tests) for task_id, tests in submission.items()], path)
 
 
@@ -53,36 +72,58 @@ def encode_task(task_id: str, tests: list[Attempts]) -> bytes:
     return json.dumps({task_id: tests}, separators=(",", ":"))[1:-1].encode()
 
 
-def write_encoded(tasks: Iterable[bytes], path: Path) -> None:
+def write_encoded(tasks: Iterable[bytes], path: PathLike) -> None:
     write_atomically(path, b"{%s}" % b",".join(tasks))
 
 
-def read_submission(path: Path, quietly: bool = False) -> Submission:
-    """Any solver's submission. An attempt that is no grid is left out, with a warning, and so counts as wrong."""
-    content = read_json(path)
-    if not isinstance(content, dict):
-        raise InputError(f"{path}: expected an object from task ids to lists of attempts, found {describe(content)}")
-    faults: list[InputError] = []
+def read_submission(path: PathLike, quietly: bool = False) -> Submission:
+    """Any solver's submission: ARC Prize's JSON, Kaggle 2020's table, or a folder with a file for each task.
+
+    A task that was given up has no tests, and an attempt that is no grid is left out. Both count as wrong.
+    """
+    path = as_path(path)
+    notices: list[str] = []
+    if os.path.isdir(path):
+        content = read_folder(path, notices)
+    elif is_table(text := read_text(path), path):
+        content = parse_table(text, path, notices)
+    else:
+        content = tasks_in(parse_json(text, path), path)
     submission: Submission = {}
+    faults: dict[str, InputError] = {}  # the first of each task
     for task_id, tests in content.items():
-        if not isinstance(tests, list):
-            raise InputError(
-                f"{path}, task {task_id}: expected a list with one object per test, found {describe(tests)}"
-            )
-        where = f"{path}, task {task_id}, test"
-        submission[task_id] = [_parse_attempts(test, f"{where}[{index}]", faults) for index, test in enumerate(tests)]
-    if faults and not quietly:
-        log.warning("%d attempts are not valid grids and count as wrong. The first: %s", len(faults), faults[0])
+        where = f"{path}, task {task_id}"
+        if tests and not isinstance(tests, list):
+            raise InputError(f"{where}: expected a list with one object per test, found {describe(tests)}")
+        errors: list[InputError] = []
+        numbered = enumerate(tests or [])
+        submission[task_id] = [_parse_attempts(test, f"{where}, test[{index}]", errors) for index, test in numbered]
+        if errors:
+            faults[task_id] = errors[0]
+    if given_up := [task_id for task_id, tests in content.items() if not (tests and all(tests))]:
+        notices.append(f"these tasks have no attempt at a test input, which counts as wrong: {', '.join(given_up)}")
+    if faults:
+        notices.append(
+            f"these tasks have attempts that are not valid grids and count as wrong: {', '.join(faults)}. "
+            f"The first: {next(iter(faults.values()))}"
+        )
+    if beyond := [task_id for task_id, tests in content.items() if any(t and "attempt_3" in t for t in tests or ())]:
+        notices.append(f"only two attempts count, so the third attempts of these tasks do not: {', '.join(beyond)}")
+    for notice in () if quietly else notices:
+        log.warning("WARNING: %s: %s.", path, notice)
     return submission
 
 
-def _parse_attempts(value: object, where: str, faults: list[InputError]) -> Attempts:
+def _parse_attempts(value: Any, where: str, faults: list[InputError]) -> Attempts:
+    if not value:
+        return {}
     if not isinstance(value, dict) or not value.keys() & set(ATTEMPTS):
         raise InputError(f'{where}: expected an object with "attempt_1" and "attempt_2", found {describe(value)}')
     attempts = {}
-    for key in ATTEMPTS:
+    for key in (key for key in ATTEMPTS if key in value):
+        grid = value[key].get("answer", value[key]) if isinstance(value[key], dict) else value[key]
         try:
-            attempts[key] = parse_grid(value.get(key), f"{where}.{key}").tolist()
+            attempts[key] = parse_grid(grid, f"{where}.{key}", any_size=True).tolist()
         except InputError as error:
             faults.append(error)
     return attempts

@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +12,8 @@ from solver.arc.drawing import draw
 COLOURS = 10
 MAX_SIDE = 30
 
-Grid: TypeAlias = NDArray[np.uint8]
-Solutions: TypeAlias = dict[str, list[Grid]]  # task id -> the true output of each test input
+type Grid = NDArray[np.uint8]
+type Solutions = dict[str, list[Grid]]  # task id -> the true output of each test input
 
 
 def digit_rows(grid: Grid) -> list[str]:

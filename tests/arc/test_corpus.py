@@ -1,3 +1,8 @@
+import io
+import json
+import tracemalloc
+import zipfile
+
 import numpy as np
 import pytest
 
@@ -22,12 +27,25 @@ def contents(*sources):
     return found
 
 
-def test_the_public_formats(tmp_path):
+def test_the_public_formats(tmp_path, caplog):
     write_json(tmp_path / "tasks" / "rearc.json", [A, {"input": [[0]] * 31, "output": [[0]]}, B])
     write_json(tmp_path / "synth" / "task.json", [C])
     write_json(tmp_path / "golf.json", {"train": [A], "test": [B], "arc-gen": [C]})
     write_json(tmp_path / "metadata.json", {"rearc": {"runtime": 1.5}})
     assert contents(tmp_path) == {"rearc": [A, B], "synth": [C], "golf": [A, B, C]}
+    assert "(no ARC data): metadata.json." in caplog.text
+    assert "side above 30: 1 of rearc." in caplog.text
+
+
+@pytest.mark.parametrize("examples", [[A, B], [list(A.values()), list(B.values())]], ids=["objects", "lists"])
+def test_generated_problems(tmp_path, examples):
+    record = {"source": "def main(): ...", "examples": examples}
+    write_json(tmp_path / "one.json", record)
+    write_json(tmp_path / "bare.json", examples)
+    write_json(tmp_path / "by id.json", {"x": examples, "y": record})
+    (tmp_path / "many.jsonl").write_text(f"{json.dumps(record)}\n{json.dumps(record | {'name': 'z'})}\n")
+    (tmp_path / "pairs.jsonl").write_text(f"{json.dumps(A)}\n{json.dumps(B)}\n")
+    assert contents(str(tmp_path)) == {task_id: [A, B] for task_id in ("one", "bare", "x", "y", "many-1", "z", "pairs")}
 
 
 def test_a_solutions_file_adds_the_test_pairs(tmp_path):
@@ -56,6 +74,30 @@ def test_a_damaged_packed_file_never_reaches_a_kernel(tmp_path, change, message)
     np.savez(tmp_path / "p.npz", **PACKED | change)
     with pytest.raises(InputError, match=f"p.npz: {message}"):
         load_corpus([tmp_path / "p.npz"])
+
+
+@pytest.mark.parametrize(
+    ("descr", "listed", "message"),
+    [
+        ("|u1", None, "header of cells.npy claims"),
+        ("<U0", None, "header of cells.npy claims"),
+        ("|u1", 10**12, "limit is"),
+    ],
+)
+def test_sizes_that_a_packed_file_only_claims_are_not_allocated(tmp_path, descr, listed, message):
+    np.savez(tmp_path / "p.npz", **{name: array for name, array in PACKED.items() if name != "cells"})
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, {"descr": descr, "fortran_order": False, "shape": (10**12,)})
+    with zipfile.ZipFile(tmp_path / "p.npz", "a") as archive:
+        archive.writestr("cells.npy", header.getvalue())
+        archive.getinfo("cells.npy").file_size += listed or 0
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match=message):
+            load_corpus([tmp_path / "p.npz"])
+        assert tracemalloc.get_traced_memory()[1] < 10**7
+    finally:
+        tracemalloc.stop()
 
 
 def test_a_real_packed_file():

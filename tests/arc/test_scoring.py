@@ -35,10 +35,31 @@ def test_the_score_is_a_mean_over_every_task_of_the_solutions(score_command):
     }
 
 
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        (["--limit", 2], "pass@2 75.00% (1.5 of 2 tasks), pass@1 50.00%, on 2 chosen tasks and not on all 4"),
+        (["--only", "absent", "half", "--limit", 1], "pass@2 50.00% (0.5 of 1 tasks)"),
+        (["--only", "surplus"], "has no task surplus"),
+        (["--limit", 0], "it must be at least 1"),
+    ],
+)
+def test_a_partial_run_is_judged_on_its_own_tasks(score_command, flags, expected):
+    assert expected in score_command(SUBMISSION, *flags)[1]
+
+
+def test_another_solver_may_be_right_about_a_grid_too_large_for_ours(cli, tmp_path):
+    wide = [[5] * 32]
+    submission = write_json(tmp_path / "s.json", {"a": [{"attempt_1": wide, "attempt_2": [[0]]}]})
+    assert (
+        "pass@2 100.00%" in cli("score", submission, "--solutions", write_json(tmp_path / "a.json", {"a": [wide]}))[1]
+    )
+
+
 def test_the_user_is_told_when_a_submission_and_its_answers_do_not_belong_together(score_command):
     said = score_command(SUBMISSION)[1]
-    assert "1 tasks of the submission, such as surplus, are not in the solutions" in said
-    assert "such as half, have another number of test inputs" in said
+    assert "are not in the solutions, and are ignored: surplus" in said
+    assert "have another number of test inputs than of answers: half" in said
     assert "warning" not in score_command({"first": SUBMISSION["first"]})[1]
     code, said = score_command({"surplus": SUBMISSION["surplus"]})
     assert (code, "do not belong together" in said) == (2, True)

@@ -34,7 +34,7 @@ def test_files_as_windows_saves_them(tmp_path, encoding):
     assert contents(tmp_path) == {"a": GRIDS}
 
 
-def test_a_folder_gives_its_tasks_and_answers_whatever_else_is_in_it(tmp_path):
+def test_a_folder_gives_its_tasks_and_answers_whatever_else_is_in_it(tmp_path, caplog):
     write_json(tmp_path / "deep" / "er" / "b.json", TASK)
     write_json(tmp_path / "a_challenges.json", {"a": CHALLENGE})
     write_json(tmp_path / "a_copy.json", {"a": CHALLENGE})
@@ -42,8 +42,46 @@ def test_a_folder_gives_its_tasks_and_answers_whatever_else_is_in_it(tmp_path):
     write_json(tmp_path / "submission.json", {"a": [{"attempt_1": [[0]], "attempt_2": [[0]]}]})
     write_json(tmp_path / "notes.json", {"version": 1})
     (tmp_path / "._b.json").write_bytes(b"\0\5")
+    (tmp_path / "deep" / "more.json.gz").touch()
+    (tmp_path / "deep" / "circle").symlink_to(tmp_path)
     assert contents(tmp_path) == {"a": GRIDS, "b": GRIDS}
+    named = {message.split(": ")[-1] for message in caplog.messages}
+    assert named == {"a_solutions.json.", "submission.json.", "notes.json.", "deep/more.json.gz."}
     np.testing.assert_equal(load_solutions(tmp_path), {"a": [[[7]]], "b": [[[4, 3]]]})
+
+
+@pytest.mark.parametrize("name", ["set.jsonl", "set.NDJSON", "set.json"])
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r")])
+def test_one_task_a_line(tmp_path, name, encoding, newline):
+    records = [{"id": "a", "name": "x\u2028y"}, {"id": None, "task_id": 7}, {"name": "c"}, {}]
+    lines = [json.dumps(TASK | record, ensure_ascii=False) for record in records]
+    (tmp_path / name).write_text("\n".join([*lines[:3], " ", lines[3], "", ""]), encoding, newline=newline)
+    expected = dict.fromkeys(["a", "7", "c", "set-5"], GRIDS)
+    assert contents(tmp_path / name) == contents(str(tmp_path)) == expected
+    np.testing.assert_equal(load_solutions(tmp_path), {task_id: [[[4, 3]]] for task_id in expected})
+
+
+def test_a_list_of_tasks(tmp_path):
+    assert contents(write_json(tmp_path / "t.json", [TASK | {"id": "a"}, TASK])) == {"a": GRIDS, "t-2": GRIDS}
+
+
+def test_a_bad_line_is_named_and_spoils_no_other(tmp_path, caplog):
+    path = tmp_path / "t.jsonl"
+    path.write_text("\n".join(['{"version": 1}', json.dumps(TASK), json.dumps(TASK)[:-9]]))
+    tasks = {task.id: task for task in load_tasks(path, keep_bad=True)}
+    assert (tasks.keys(), len(tasks["t-2"].demos)) == ({"t-2", "t-3"}, 1)
+    assert "not valid JSON at line 3" in tasks["t-3"].error
+    assert "(no ARC data): t.jsonl line 1." in caplog.text
+    with pytest.raises(InputError, match="not valid JSON at line 3"):
+        load_tasks(path)
+
+
+def test_an_answer_with_a_side_above_30_is_kept_and_named(tmp_path, caplog):
+    wide = [[5] * 32]
+    write_json(tmp_path / "a.json", TASK | {"test": [{"input": [[1]], "output": wide}]})
+    write_json(tmp_path / "solutions.json", {"b": [wide], "c": [[[1]]]})
+    np.testing.assert_equal(load_solutions(tmp_path), {"a": [wide], "b": [wide], "c": [[[1]]]})
+    assert "still count in a score: a, b." in caplog.text
 
 
 def test_two_different_tasks_with_one_id_are_refused(tmp_path):
@@ -119,7 +157,7 @@ def test_a_bad_file_is_named_with_the_cause(tmp_path, text, message):
 
 def test_text_in_a_legacy_code_page_is_named_as_such(tmp_path):
     (tmp_path / "t.json").write_text(json.dumps(TASK | {"name": "é"}, ensure_ascii=False), "cp1252")
-    with pytest.raises(InputError, match=r"is not utf-8 text at byte \d+; save it as JSON in UTF-8"):
+    with pytest.raises(InputError, match=r"is not utf-8 text at byte \d+; save it in UTF-8"):
         load_tasks(tmp_path / "t.json")
 
 
