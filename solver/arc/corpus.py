@@ -16,7 +16,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from solver.arc.errors import InputError
-from solver.arc.files import as_path, files_below
+from solver.arc.files import FileKind, as_path, files_below
 from solver.arc.layouts import Entry, Kind
 from solver.arc.pairs import PairTable
 from solver.arc.parsing import OversizedGridError, field, parse_list, parse_pair
@@ -29,34 +29,43 @@ log = logging.getLogger(__name__)
 MAX_EXPANSION, ALWAYS_UNPACKED_BYTES = 1000, 64 << 20
 PACKED_ARRAYS = ("task_ids", "task", "shapes", "cells")
 
+type Group = tuple[str, list[Pair]]  # a task's id, and its pairs from one source
+
 
 def load_corpus(sources: Sequence[Source] | Source) -> PairTable:
     """Every pair in `sources`. A solutions file among them adds the test pairs of the tasks that it answers."""
-    tables: list[PairTable] = []
-    tasks: list[Entry] = []
+    return load_sources([sources] if isinstance(sources, str | os.PathLike) else sources)[0]
+
+
+def load_sources(sources: Sequence[Source]) -> tuple[PairTable, list[int]]:
+    """The corpus, and for each of its groups the index in `sources` of the one that it came from."""
+    tables: list[tuple[int, PairTable]] = []
+    tasks: list[tuple[int, Entry]] = []
+    groups: list[tuple[int, Group]] = []
     answers: dict[str, Any] = {}
-    groups: list[tuple[str, list[Pair]]] = []
     oversized: Counter[str] = Counter()
-    for source in [sources] if isinstance(sources, str | os.PathLike) else sources:
+    for origin, source in enumerate(sources):
         packed = packed_files(source)
-        tables += map(_read_packed, packed)
+        tables += [(origin, _read_packed(file)) for file in packed]
         for entry in read_entries(source, Kind.TASKS, Kind.PAIRS, Kind.ANSWERS, read_elsewhere=set(packed)):
             if entry.kind is Kind.PAIRS:
                 pairs = parse_list(entry.value, entry.where, "pairs") if entry.value != [] else []
                 places = ((f"{entry.where}, pair[{index}]", pair) for index, pair in enumerate(pairs))
-                groups.append(_group(entry.task_id, places, oversized))
+                groups.append((origin, _group(entry.task_id, places, oversized)))
             elif entry.kind is Kind.ANSWERS:
                 answers[entry.task_id] = entry.value
             else:
-                tasks.append(entry)
-    for entry in tasks:
-        groups.append(_group(entry.task_id, _task_pairs(entry, answers.get(entry.task_id)), oversized))
+                tasks.append((origin, entry))
+    for origin, entry in tasks:
+        groups.append((origin, _group(entry.task_id, _task_pairs(entry, answers.get(entry.task_id)), oversized)))
     if oversized:
         counts = ", ".join(f"{count} of {task_id}" for task_id, count in oversized.items())
         log.warning("Passed over the pairs with a side above %d: %s.", MAX_SIDE, counts)
-    if unused := sorted(answers.keys() - {entry.task_id for entry in tasks}):
+    if unused := sorted(answers.keys() - {entry.task_id for _, entry in tasks}):
         log.warning("Passed over the answers whose tasks were not given: %s.", ", ".join(unused))
-    return PairTable.concatenate([*tables, PairTable.from_groups(groups)])
+    origins = [origin for origin, table in tables for _ in table.group_ids] + [origin for origin, _ in groups]
+    parsed = PairTable.from_groups([group for _, group in groups])
+    return PairTable.concatenate([*(table for _, table in tables), parsed]), origins
 
 
 def packed_files(source: Source) -> list[Path]:
@@ -81,7 +90,7 @@ def _task_pairs(task: Entry, answers: Any) -> Iterator[tuple[str, Any]]:
                 yield f"{task.where}, {key}[{index}]", pair
 
 
-def _group(task_id: str, places: Iterator[tuple[str, Any]], oversized: Counter[str]) -> tuple[str, list[Pair]]:
+def _group(task_id: str, places: Iterator[tuple[str, Any]], oversized: Counter[str]) -> Group:
     pairs = []
     for where, value in places:
         try:
@@ -97,6 +106,17 @@ def pack_corpus(pairs: PairTable) -> bytes:
     shapes = pairs.shapes.astype(np.uint8)
     np.savez_compressed(buffer, task_ids=np.array(pairs.group_ids), task=pairs.group, shapes=shapes, cells=pairs.cells)
     return buffer.getvalue()
+
+
+def _holds_packed_arrays(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return set(archive.namelist()) == {f"{name}.npy" for name in PACKED_ARRAYS}
+    except zipfile.BadZipFile:
+        return False
+
+
+PACKED = FileKind("a file of packed pairs", _holds_packed_arrays)
 
 
 def _read_arrays(path: Path) -> list[np.ndarray]:

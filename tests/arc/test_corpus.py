@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from solver import InputError
-from solver.arc.corpus import load_corpus
+from solver.arc.corpus import PACKED as PACKED_KIND
+from solver.arc.corpus import load_corpus, load_sources
 from tests.helpers import shared_file, write_json
 
 A, B, C = ({"input": [[n, 0]], "output": [[n], [9]]} for n in (1, 2, 3))
@@ -58,6 +59,10 @@ def test_packed_files_alone_in_a_folder_and_among_other_sources(tmp_path):
     np.savez(tmp_path / "p.npz", **PACKED)
     assert contents(tmp_path) == {"a": [A], "b": [B, C]}
     assert contents(write_json(tmp_path / "a.json", [C]), tmp_path / "p.npz") == {"a": [A, C], "b": [B, C]}
+    table, origins = load_sources([tmp_path / "a.json", tmp_path / "p.npz"])
+    assert (table.group_ids, origins) == (("a", "b", "a"), [1, 1, 0])
+    np.savez(tmp_path / "mine.npz", cells=PACKED["cells"])
+    assert [PACKED_KIND.matches(tmp_path / name) for name in ("p.npz", "mine.npz", "a.json")] == [True, False, False]
 
 
 @pytest.mark.parametrize(
