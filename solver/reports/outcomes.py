@@ -20,10 +20,9 @@ class Outcome(StrEnum):
     UNANSWERED = "unanswered"
     UNSCORED = "unscored"
 
-
-def fewest_wrong(attempts: Sequence[Grid], answer: Grid) -> int | None:
-    """None if no attempt has the right size."""
-    return min((wrong_cells(grid, answer) for grid in attempts if grid.shape == answer.shape), default=None)
+    @property
+    def is_miss(self) -> bool:
+        return self not in (Outcome.SOLVED, Outcome.UNSCORED)
 
 
 def judge(attempts: Sequence[Grid], candidates: Sequence[Grid], answer: Grid | None) -> Outcome:
@@ -31,7 +30,7 @@ def judge(attempts: Sequence[Grid], candidates: Sequence[Grid], answer: Grid | N
         return Outcome.UNANSWERED
     if answer is None:
         return Outcome.UNSCORED
-    wrong = fewest_wrong(attempts, answer)
+    wrong = min((wrong_cells(grid, answer) for grid in attempts if grid.shape == answer.shape), default=None)
     if wrong == 0:
         return Outcome.SOLVED
     if rank_of(answer, candidates):

@@ -14,7 +14,7 @@ from solver.solving.effort import format_duration
 
 _TEMPLATES = Environment(loader=PackageLoader("solver.reports"), autoescape=True, undefined=StrictUndefined)
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-_TEMPLATES.filters |= {"duration": format_duration, "percent": "{:.1%}".format}
+_TEMPLATES.filters |= {"duration": format_duration, "percent": "{:.1%}".format, "count": "{:,}".format}
 
 
 @dataclass(frozen=True)

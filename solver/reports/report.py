@@ -10,9 +10,9 @@ from solver.arc.scoring import score, solutions_for
 from solver.arc.submission import Submission
 from solver.arc.tasks import BadTask, Solutions, Task, digit_rows
 from solver.reports import charts
-from solver.reports.outcomes import Outcome, fewest_wrong
+from solver.reports.outcomes import Outcome
 from solver.reports.pages import Page, demos_data, render
-from solver.reports.review import Question, Review, explains, pass_at, review
+from solver.reports.review import Attempt, Question, Review, explains, pass_at, review
 from solver.solving.results import TaskResult
 
 PICTURED_TASKS = 8
@@ -55,8 +55,7 @@ def picture(reviews: Sequence[Review]) -> str:
     """The first few solved tasks, as SVG: two demos, and the test input with the right attempt."""
     strips: list[Strip] = []
     for task, (question, *_), _ in [one for one in reviews if one.outcome is Outcome.SOLVED][:PICTURED_TASKS]:
-        attempt = question.attempts[(question.rank or 1) - 1]
-        assert attempt is not None
+        attempt = question.given[(question.rank or 1) - 1]
         strips.append((task.id, [*task.captioned_demos()[:4], ("Test input", question.input), ("Its answer", attempt)]))
     if not strips:
         raise InputError("a picture shows solved tasks, and none of these is known to be solved")
@@ -86,6 +85,7 @@ def _task_data(one: Review) -> dict[str, Any]:
     return {
         "id": one.task.id,
         "outcome": one.outcome,
+        "missed": one.outcome.is_miss,
         "demos": demos_data(one.task),
         "questions": list(map(_question_data, one.questions)),
         "work": result and {"seconds": round(result.seconds, 1), "steps": result.steps, "error": result.error},
@@ -93,13 +93,22 @@ def _task_data(one: Review) -> dict[str, Any]:
 
 
 def _question_data(question: Question) -> dict[str, Any]:
-    answer = question.answer
+    wrong, nearest = question.nearest or (None, None)
     return {
         "input": digit_rows(question.input),
-        "attempts": [None if grid is None else digit_rows(grid) for grid in question.attempts],
-        "shares": [round(share, 3) for _, share in question.candidates[: len(question.attempts)]],
-        "answer": None if answer is None else digit_rows(answer),
-        "wrong": None if answer is None else fewest_wrong(question.given, answer),
+        "attempts": list(map(_attempt_data, question.attempts)),
+        "answer": None if question.answer is None else digit_rows(question.answer),
+        "wrong": wrong,
+        "nearest": nearest,
         "rank": question.rank,
         "outcome": question.outcome,
+    }
+
+
+def _attempt_data(attempt: Attempt) -> dict[str, Any]:
+    grid, candidate, is_filler = attempt
+    return {
+        "grid": None if grid is None else digit_rows(grid),
+        "share": candidate and round(candidate.share, 3),
+        "filler": is_filler,
     }

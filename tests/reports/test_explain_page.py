@@ -11,8 +11,8 @@ from tests.helpers import (
     tiny_model,
     write_json,
 )
+from tests.reports.runs import MARKUP, fragment, pixels
 
-MARKUP = "<img src=x onerror=alert(1)>$\\frac$"
 TASK, ANSWER = make_task(MARKUP, np.fliplr, 0)
 
 
@@ -34,11 +34,14 @@ def test_the_page_shows_training_votes_and_attention_from_a_chosen_cell(tmp_path
     for index, layer in enumerate(["Block 3", "Layer 1"]):
         picker, maps = page.get_by_role("application").nth(index), page.locator(".from-cell").nth(index)
         expect(maps).to_contain_text(layer)
-        before = maps.locator("canvas").first.evaluate("canvas => canvas.toDataURL()")
+        before = pixels(maps.locator("canvas").first)
         picker.click(position={"x": 30, "y": 5})
         expect(page.get_by_role("status").nth(index)).to_have_text("Row 1, column 2")
-        assert maps.locator("canvas").first.evaluate("canvas => canvas.toDataURL()") != before
+        assert pixels(maps.locator("canvas").first) != before
         for key in ("ArrowUp", "ArrowDown", "ArrowLeft"):
             page.keyboard.press(key)
         expect(page.get_by_role("status").nth(index)).to_have_text("Row 2, column 1")
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert fragment(page) == "#?cell1.1=2_1&cell1.2=2_1"
+    page.reload()
+    expect(page.get_by_role("status")).to_have_text(["Row 2, column 1"] * 2)

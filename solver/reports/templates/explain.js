@@ -1,7 +1,5 @@
 const MAP_BOX = 210;
-const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
-const note = (text) => element("p", { className: "quiet" }, text);
-const clamp = (value, count) => Math.min(Math.max(value, 0), count - 1);
+const pickers = []; // each shows the cell that the address names for it
 
 async function inflate(text) {
   const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
@@ -10,10 +8,10 @@ async function inflate(text) {
 }
 
 // `levels` has, for each layer, a row for each cell and then one for their mean, with a byte for each key.
-async function attentionViews(input, { layers, keys, peaks, levels: packed }) {
+async function attentionViews(input, { layers, keys, peaks, levels: packed }, stateName) {
   const levels = await inflate(packed), height = input.length, width = input[0].length, cells = height * width;
   const keyOf = new Map(keys.map((cell, index) => [cell, index]));
-  let chosen = Math.floor(height / 2) * width + Math.floor(width / 2);
+  let chosen;
 
   const mapsFrom = (query) => layers.map((name, layer) => {
     const first = (layer * (cells + 1) + query) * keys.length;
@@ -34,19 +32,28 @@ async function attentionViews(input, { layers, keys, peaks, levels: packed }) {
   fromCell.classList.add("from-cell");
 
   function choose(r, c) {
-    chosen = clamp(r, height) * width + clamp(c, width);
-    where.textContent = `Row ${clamp(r, height) + 1}, column ${clamp(c, width) + 1}`;
+    [r, c] = [clamp(r, 0, height - 1), clamp(c, 0, width - 1)];
+    if (chosen === r * width + c) return;
+    chosen = r * width + c;
+    where.textContent = `Row ${r + 1}, column ${c + 1}`;
     picker.paint();
     fromCell.replaceChildren(...mapsFrom(chosen));
   }
-  picker.addEventListener("click", ({ offsetX, offsetY }) =>
-    choose(Math.floor(offsetY / picker.clientHeight * height), Math.floor(offsetX / picker.clientWidth * width)));
+  const keep = () => go({ [stateName]: `${Math.floor(chosen / width) + 1}_${chosen % width + 1}` }, stateName);
+  pickers.push(() => {
+    const [, r, c] = state[stateName]?.match(/^(\d+)_(\d+)$/) ?? [];
+    choose(r ? r - 1 : Math.floor(height / 2), c ? c - 1 : Math.floor(width / 2));
+  });
+  picker.addEventListener("click", ({ offsetX, offsetY }) => {
+    choose(Math.floor(offsetY / picker.clientHeight * height), Math.floor(offsetX / picker.clientWidth * width));
+    keep();
+  });
   picker.addEventListener("keydown", (event) => {
     if (!(event.key in ARROWS)) return;
     event.preventDefault();
     choose(Math.floor(chosen / width) + ARROWS[event.key][0], chosen % width + ARROWS[event.key][1]);
   });
-  choose(Math.floor(height / 2), Math.floor(width / 2));
+  picker.addEventListener("keyup", ({ key }) => key in ARROWS && keep());
 
   return [
     note("Click a cell, or use the arrow keys. The brighter a cell in a map, the more attention it gets; heads are averaged."),
@@ -59,7 +66,8 @@ async function attentionViews(input, { layers, keys, peaks, levels: packed }) {
 
 async function testSection({ input, answer, rank, candidates, runs, attention }, index) {
   const section = element("section", {}, element("h2", {}, `Test ${index + 1}`));
-  const verdict = rank ? `Answer; it came in place ${rank}` : "Answer; it had no vote";
+  const place = rank ? `it came in place ${rank}` : "it had no vote";
+  const verdict = answer && `${answerCaption(answer, candidates.map(([grid]) => grid))}; ${place}`;
   section.append(row(gridFigure(input, "Input"), answer && gridFigure(answer, verdict, candidates[0]?.[0])));
 
   section.append(element("h3", {}, "The prediction as training proceeds"), note("From one view, the same each time."));
@@ -73,8 +81,10 @@ async function testSection({ input, answer, rank, candidates, runs, attention },
   const votes = guesses.length ? row(...guesses) : note("No view gave a valid grid.");
   section.append(element("h3", {}, "Candidates"), element("div", { className: "candidates" }, votes));
 
-  for (const { name, maps } of attention) {
-    const views = maps ? await attentionViews(input, maps) : [note("This model has no attention between cells to show.")];
+  for (const [model, { name, maps }] of attention.entries()) {
+    const views = maps
+      ? await attentionViews(input, maps, `cell${index + 1}.${model + 1}`)
+      : [note("This model has no attention between cells to show.")];
     section.append(element("h3", {}, `Attention after training: ${name}`), ...views);
   }
   return section;
@@ -82,3 +92,4 @@ async function testSection({ input, answer, rank, candidates, runs, attention },
 
 byId("demos").append(demosRow(data.demos));
 byId("tests").append(...await Promise.all(data.tests.map(testSection)));
+followAddress(() => pickers.forEach((follow) => follow()));

@@ -3,6 +3,7 @@ const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 const LIGHT_COLOURS = "34578";
 const BOX = 150, LARGEST_CELL = 24, DIGIT_CELL = 13; // pixels
+const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }; // rows and columns
 
 function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -11,8 +12,12 @@ function element(tag, properties = {}, ...children) {
 }
 
 const row = (...children) => element("div", { className: "row" }, ...children);
+const note = (text) => element("p", { className: "quiet" }, text);
+const joined = (...parts) => parts.filter(Boolean).join(", ");
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const percent = (share) => `${Math.round(100 * share)}%`;
-const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+const sizeOf = (grid) => `${grid.length}\u00a0×\u00a0${grid[0].length}`;
 const sameSize = (one, other) => one.length === other.length && one[0].length === other[0].length;
 const sameGrid = (one, other) => String(one) === String(other);
 
@@ -21,7 +26,7 @@ function gridCanvas(grid, label, decorate = () => {}, box = BOX) {
   const height = grid.length, width = grid[0].length;
   const canvas = element("canvas", { role: "img", ariaLabel: `${label}, ${height} rows of ${width}` });
   canvas.paint = () => {
-    const digits = byId("digits").checked, density = Math.ceil(devicePixelRatio);
+    const digits = canvas.digits = byId("digits").checked, density = Math.ceil(devicePixelRatio);
     const fitting = Math.min(Math.floor(box / Math.max(height, width)), LARGEST_CELL);
     const side = Math.max(fitting, digits ? DIGIT_CELL : 7);
     Object.assign(canvas, { width: width * side * density, height: height * side * density });
@@ -61,17 +66,24 @@ function gridFigure(grid, caption, against) {
   return captioned(gridCanvas(grid, caption, mark), caption);
 }
 
-// A grid that the solver gave, framed if it is the answer.
-function guessFigure(grid, caption, answer) {
-  const right = Boolean(grid && answer && sameGrid(grid, answer));
-  const figure = gridFigure(grid, right ? `${caption}, right` : caption);
+// A grid that the solver gave: framed if it is the answer, and with its size if that is wrong.
+function guessFigure(grid, caption, answer, withSize = true) {
+  const judged = grid && answer, right = Boolean(judged && sameGrid(grid, answer));
+  const size = judged && withSize && !sameSize(grid, answer) && sizeOf(grid);
+  const figure = gridFigure(grid, joined(caption, size, right && "right"));
   figure.classList.toggle("right", right);
   return figure;
 }
+
+const answerCaption = (answer, guesses) =>
+  joined("Answer", guesses.some((grid) => grid && !sameSize(grid, answer)) && sizeOf(answer));
 
 function demosRow(demos) {
   return row(...demos.map(([input, output], index) =>
     element("div", { className: "pair" }, gridFigure(input, `Demo ${index + 1}`), gridFigure(output, "Its output"))));
 }
 
-byId("digits").addEventListener("change", () => document.querySelectorAll("canvas").forEach((one) => one.paint()));
+function repaintGrids() {
+  const digits = byId("digits").checked;
+  for (const canvas of document.querySelectorAll("canvas")) if (canvas.digits !== digits) canvas.paint();
+}
