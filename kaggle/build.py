@@ -1,14 +1,16 @@
 """Build the two folders to upload to Kaggle, a dataset and a notebook, and print the commands that upload them."""
 
 import argparse
+import hashlib
 import io
 import json
+import os
 import pprint
 import re
 import shlex
-import shutil
 import sys
 import zipfile
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +19,7 @@ sys.path.insert(0, str(HERE.parent))
 
 from solver import InputError, SolverError  # noqa: E402
 from solver.arc.corpus import load_corpus, pack_corpus  # noqa: E402
-from solver.arc.files import write_atomically  # noqa: E402
+from solver.arc.files import FileKind, file_digest, prepare_output, read_json, write_atomically  # noqa: E402
 from solver.cli.options import add_settings_option, number  # noqa: E402
 from solver.models.catalogue import PRESETS  # noqa: E402
 from solver.models.headers import read_header, shipped_weights  # noqa: E402
@@ -29,8 +31,10 @@ from solver.solving.setup import Setup  # noqa: E402
 SOURCE_SUFFIXES = ".py", ".json", ".txt", ".html", ".css", ".js"
 BUNDLE = "solver.bundle"  # a zip file; under that suffix Kaggle would unpack it, to a layout that is not documented
 CHECKPOINT = "trained.safetensors.checkpoint"
-OURS = rf"(dataset|kernel)-metadata\.json|notebook\.ipynb|{BUNDLE}|{CHECKPOINT}|(weights|data)-\d+-.*"
+FOLDERS = "dataset", "notebook"
+MANIFEST = ".arc-solver-build.json"  # beside the folders, so that it is not uploaded: their files' names and digests
 KAGGLE_SECONDS = 12 * 3600
+SMALL_BUDGET = 0.5  # of that; a smaller one gets a warning
 COMMIT_RUN = {"tasks": 8, "seconds_per_task": 5}
 SLUG = r"[a-z0-9]+(-[a-z0-9]+)*"
 
@@ -101,8 +105,8 @@ def notebook(settings: dict[str, Any]) -> bytes:
     return json.dumps(content, indent=1).encode()
 
 
-def contents(options: argparse.Namespace) -> dict[str, dict[str, bytes | Path]]:
-    """The files of each folder. The dataset has no subfolder, so no upload mode can lose one."""
+def contents(options: argparse.Namespace) -> dict[str, bytes]:
+    """By their paths below --out. The dataset has no subfolder, so no upload mode can lose one."""
     dataset = f"{options.name}-files"
     weights = {
         f"weights-{index}-{re.sub(r'[^A-Za-z0-9_-]', '_', path.stem)}.safetensors": path
@@ -137,49 +141,80 @@ def contents(options: argparse.Namespace) -> dict[str, dict[str, bytes | Path]]:
         "kernel_sources": [],
         "model_sources": [],
     }
-    files: dict[str, bytes | Path] = {BUNDLE: code_bundle(), **weights, **data}
-    if options.checkpoint:
-        files[CHECKPOINT] = options.checkpoint
-    return {
-        "dataset": files | {"dataset-metadata.json": json.dumps(dataset_metadata, indent=2).encode()},
-        "notebook": {
-            "notebook.ipynb": notebook(settings),
-            "kernel-metadata.json": json.dumps(kernel_metadata, indent=2).encode(),
-        },
+    copies = weights | ({CHECKPOINT: options.checkpoint} if options.checkpoint else {})
+    files = {BUNDLE: code_bundle(), **data, **{name: path.read_bytes() for name, path in copies.items()}}
+    return {f"dataset/{name}": content for name, content in files.items()} | {
+        "dataset/dataset-metadata.json": json.dumps(dataset_metadata, indent=2).encode(),
+        "notebook/notebook.ipynb": notebook(settings),
+        "notebook/kernel-metadata.json": json.dumps(kernel_metadata, indent=2).encode(),
     }
 
 
-def write(out: Path, folders: dict[str, dict[str, bytes | Path]]) -> None:
-    """Replaces an earlier build. Anything else in its folders would be uploaded or lost, and is refused."""
-    old = [path for folder in folders for path in (out / folder).glob("*") if not path.name.startswith(".")]
-    sources = {source.resolve() for files in folders.values() for source in files.values() if isinstance(source, Path)}
-    for path in old:
-        if not (path.is_file() and re.fullmatch(OURS, path.name)) or path.resolve() in sources:
-            raise InputError(f"{path}: is in the way of the build; move it, or choose another --out")
+def is_manifest(path: Path) -> bool:
+    return isinstance(listed := read_json(path), list) and all(isinstance(line, str) for line in listed)
+
+
+def earlier_build(out: Path, inputs: Sequence[Path]) -> dict[str, str]:
+    """Its files and their digests. Anything else in its folders would be uploaded or lost, and is refused."""
+    manifest = out / MANIFEST
+    prepare_output(manifest, [], FileKind("the list of a build's files", is_manifest))
+    listed = read_json(manifest) if manifest.exists() and manifest.stat().st_size else []
+    for path in (out / folder for folder in FOLDERS):
+        if os.path.lexists(path) and not (path.is_dir() and os.access(path, os.W_OK)):
+            raise InputError(f"{path}: is not a folder that can be written; move it, or choose another --out")
+    found = {}
+    for path in sorted(path for folder in FOLDERS for path in (out / folder).glob("[!.]*")):
+        name = path.relative_to(out).as_posix()
+        found[name] = file_digest(path) if path.is_file() and not path.is_symlink() else ""
+        if f"{name} {found[name]}" not in listed:
+            why = "no build wrote it, or it has been changed since"
+        elif path.resolve() in map(Path.resolve, inputs):
+            why = "it is also an input"
+        else:
+            continue
+        raise InputError(f"{path}: is in the way of the build, as {why}; move it, or choose another --out")
+    return found
+
+
+def write(out: Path, files: dict[str, bytes], earlier: dict[str, str]) -> None:
+    """The manifest first lists both builds, so that an interrupted one can be replaced too."""
+    digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    listed = [f"{name} {digest}" for build in (digests, earlier) for name, digest in build.items()]
+    write_atomically(out / MANIFEST, json.dumps(listed, indent=0).encode())
+    for name, content in files.items():
+        (out / name).parent.mkdir(exist_ok=True)
+        write_atomically(out / name, content)
+    for name in earlier.keys() - files.keys():
+        (out / name).unlink()
+    write_atomically(out / MANIFEST, json.dumps(listed[: len(files)], indent=0).encode())
+
+
+def build(options: argparse.Namespace) -> None:
+    check(options)
     try:
-        for folder, files in folders.items():
-            (out / folder).mkdir(parents=True, exist_ok=True)
-            for name, source in files.items():
-                if isinstance(source, Path):
-                    shutil.copyfile(source, out / folder / name)
-                else:
-                    write_atomically(out / folder / name, source)
-        for path in old:
-            if path.name not in folders[path.parent.name]:
-                path.unlink()
+        earlier = earlier_build(options.out, [*options.weights, *options.data, *filter(None, [options.checkpoint])])
+        write(options.out, contents(options), earlier)
     except OSError as error:
-        raise SolverError(f"{error.filename or out}: {error.strerror}") from None
+        raise SolverError(f"{error.filename or options.out}: {error.strerror}") from None
+    print(next_steps(options))
+    if (share := parse_duration(options.budget) / KAGGLE_SECONDS) < SMALL_BUDGET:
+        print(
+            f"warning: --budget {options.budget} uses only {100 * share:.2g}% of the 12h that Kaggle allows",
+            file=sys.stderr,
+        )
 
 
 def next_steps(options: argparse.Namespace) -> str:
     dataset, folder = (shlex.quote(str(options.out.absolute() / name)) for name in ("dataset", "notebook"))
     kernel = f"{options.user}/{options.name}"
+    run = "Training" if options.train else "The scored run"
     last = (
         f"kaggle kernels output {kernel} -p trained  # the weights, and the checkpoint to go on from"
         if options.train
         else f"kaggle competitions submit {options.competition} -k {kernel} -v VERSION -f submission.json -m solver"
     )
-    return f"""Built both folders. Nothing has been uploaded. Accept the competition's rules on Kaggle, then run:
+    return f"""Built both folders. {run} has a budget of {options.budget}, of the 12h that Kaggle allows.
+Nothing has been uploaded. Accept the competition's rules on Kaggle, then run:
 
 kaggle datasets create -p {dataset} --dir-mode zip  # the first time; it is private
 kaggle datasets version -p {dataset} -m update --dir-mode zip  # any later time instead
@@ -190,19 +225,17 @@ kaggle kernels logs {kernel}  # see which GPUs it got
 {last}"""
 
 
-def main() -> int:
-    options = make_parser().parse_args()
+def main(argv: Sequence[str] | None = None) -> int:
+    options = make_parser().parse_args(argv)
     options.name = options.name or ("arc-solver-training" if options.train else "arc-solver")
     options.budget = options.budget or ("11h" if options.train else "11h40m")
     options.machine = options.machine or ("NvidiaTeslaT4" if options.train else "NvidiaL4")
     options.weights = options.weights or ([] if options.train else [shipped_weights()])
     try:
-        check(options)
-        write(options.out, contents(options))
+        build(options)
     except SolverError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
-    print(next_steps(options))
     return 0
 
 

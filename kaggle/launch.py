@@ -6,15 +6,16 @@ import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import solver
 from solver import cli
+from solver.arc.files import read_json
 from solver.arc.submission import best_attempts, write_submission
 from solver.models.headers import read_header
 from solver.solving.effort import parse_duration
 
-Find: TypeAlias = Callable[[str, str], Path]  # a file's name, and the folder to prefer -> where it is mounted
+type Find = Callable[[str, str], Path]  # a file's name, and the folder to prefer -> where it is mounted
 
 TEST_FILE = "arc-agi_test_challenges.json"
 TRAINING_FILES = "arc-agi_training_challenges.json", "arc-agi_training_solutions.json"
@@ -27,6 +28,7 @@ log = logging.getLogger("solver")
 def solve(settings: dict[str, Any], find: Find, working: Path, launched: float) -> None:
     logging.basicConfig(format="%(message)s", stream=sys.stdout)
     log.setLevel(logging.INFO)
+    log.info("ARC solver %s", solver.__version__)
     tasks = solver.load_tasks(find(TEST_FILE, settings["competition"]), keep_bad=True)
     out = working / "submission.json"
     options = {
@@ -45,7 +47,8 @@ def solve(settings: dict[str, Any], find: Find, working: Path, launched: float) 
     smoke = settings["commit_run"]
     run = solver.solve(tasks[: smoke["tasks"]], seconds_per_task=smoke["seconds_per_task"], **options)
     tests = {task.id: task.tests if isinstance(task, solver.BadTask) else len(task.test_inputs) for task in tasks}
-    write_submission({task_id: [best_attempts([])] * count for task_id, count in tests.items()} | run.submission, out)
+    fillers = {task_id: [best_attempts([])] * count for task_id, count in tests.items()}
+    write_submission(fillers | read_json(out), out)
     print(run.summary())
     if not run.trained:
         raise solver.SolverError(f"no task was trained, so do not submit this: {run.why_none_trained()}")

@@ -1,14 +1,18 @@
 """The built folders, and the notebook in a real Jupyter kernel on a mock of Kaggle's mounts."""
 
+import io
 import json
 import os
 import shutil
 import subprocess
 import sys
+from contextlib import redirect_stderr, redirect_stdout
+from importlib.util import module_from_spec, spec_from_file_location
 
 import numpy as np
 import pytest
 
+import solver
 from solver.models.headers import read_header
 from solver.models.store import save_model
 from tests.helpers import ROOT, TINY_VIT, make_task, pair_json, task_json, tiny_model, write_json
@@ -27,12 +31,24 @@ import os
 assert os.geteuid() != 0 and not os.access(os.environ["ARC_KAGGLE_ROOT"] + "/input", os.W_OK)
 settings.get("commit_run", {}).update(tasks=2, seconds_per_task=SECONDS)
 """
-LAST_CELL = "import solver; assert solver.__file__.startswith(code)"
+LAST_CELL = "import solver; assert solver.__file__.startswith(code) and os.path.exists(solver.__file__)"
+OWN_CODE = ["solver/__init__.py", "solver.py", "launch.py"]  # an entrant's, in the notebook's folder
+IMPORT_ALL = """
+import importlib, pathlib
+for path in sorted([*pathlib.Path("solver").rglob("*.py"), *pathlib.Path("tools").rglob("*.py")]):
+    if path.name != "__main__.py":
+        importlib.import_module(".".join(path.with_suffix("").parts).removesuffix(".__init__"))
+"""
+PYTHON = os.environ.get("KAGGLE_TEST_PYTHON", sys.executable)
+BUILD = ROOT / "kaggle" / "build.py"
+BUILDER = module_from_spec(spec_from_file_location("build", BUILD))  # kaggle/ is no package
+BUILDER.__loader__.exec_module(BUILDER)
 
 
-def build(out, *options, user="someone"):
-    command = [sys.executable, ROOT / "kaggle" / "build.py", "--user", user, "--out", out, *options]
-    return subprocess.run(list(map(str, command)), capture_output=True, text=True, cwd=out.parent)
+def build(out, *options):
+    with redirect_stdout(io.StringIO()) as stdout, redirect_stderr(io.StringIO()) as stderr:
+        code = BUILDER.main(list(map(str, ["--user", "someone", "--out", out, *options])))
+    return subprocess.CompletedProcess(options, code, stdout.getvalue(), stderr.getvalue())
 
 
 def metadata(out):
@@ -47,7 +63,9 @@ class Kaggle:
         self.root, self.working, self.built = folder, folder / "working", built
         self.competition, dataset = (folder / "input" / part.format(name=name) for part in LAYOUTS[layout])
         shutil.copytree(built / "dataset", dataset)
-        self.working.mkdir()
+        (self.working / "solver").mkdir(parents=True)
+        for name in OWN_CODE:
+            (self.working / name).write_text("mine")
         tasks = {task.id: task_json(task) for task, _ in MADE}
         write_json(self.competition / "arc-agi_test_challenges.json", tasks | {"huge": {"train": [], "test": [{}, {}]}})
         write_json(self.competition / "arc-agi_training_challenges.json", tasks)
@@ -70,12 +88,12 @@ class Kaggle:
         variables = {"ARC_KAGGLE_ROOT": self.root, "HOME": self.root / "input", "NUMBA_DISABLE_JIT": int(not compiled)}
         variables |= dict.fromkeys(["JUPYTER_RUNTIME_DIR", "IPYTHONDIR"], self.root / "jupyter")
         variables["KAGGLE_IS_COMPETITION_RERUN"] = "1" * rerun
-        python = os.environ.get("KAGGLE_TEST_PYTHON", sys.executable)
+        variables["TMPDIR"] = self.root
         script = "from nbclient.cli import main; main()"
         for mounted in read_only:
             mounted.chmod(0o555)
         done = subprocess.run(
-            [*NOT_ROOT, python, "-c", script, "--inplace", path],
+            [*NOT_ROOT, PYTHON, "-c", script, "--inplace", path],
             env=os.environ | {name: str(value) for name, value in variables.items()},
             cwd=self.working,
             capture_output=True,
@@ -83,6 +101,7 @@ class Kaggle:
         )
         for mounted in read_only:
             mounted.chmod(0o755)
+        assert {(self.working / name).read_text() for name in OWN_CODE} == {"mine"}
         outputs = [output for cell in json.loads(path.read_text())["cells"] for output in cell.get("outputs", [])]
         return done.returncode, "".join([done.stderr, *("".join(output.get("text", "")) for output in outputs)])
 
@@ -101,7 +120,9 @@ def built(tmp_path_factory):
 
 
 def test_the_default_build_has_valid_metadata_and_uploads_nothing(tmp_path):
-    done = build(tmp_path / "a b")
+    command = [sys.executable, BUILD, "--user", "someone", "--out", "a b"]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    assert ("The scored run has a budget of 11h40m" in done.stdout, done.stderr) == (True, "")
     dataset, kernel = metadata(tmp_path / "a b")
     assert dataset == {
         "id": "someone/arc-solver-files",
@@ -112,7 +133,8 @@ def test_the_default_build_has_valid_metadata_and_uploads_nothing(tmp_path):
     assert (kernel["enable_internet"], kernel["enable_gpu"], kernel["is_private"]) == (False, True, True)
     assert (kernel["competition_sources"], kernel["dataset_sources"]) == ([COMPETITION], [dataset["id"]])
     assert (tmp_path / "a b" / "notebook" / kernel["code_file"]).stat().st_size < 10**4
-    assert all(path.is_file() for path in (tmp_path / "a b" / "dataset").iterdir())
+    files = {path.name for path in (tmp_path / "a b" / "dataset").iterdir()}
+    assert files == {"dataset-metadata.json", "solver.bundle", "weights-1-compact.safetensors"}
     assert f"kaggle kernels push -p '{tmp_path}/a b/notebook'" in done.stdout
 
 
@@ -124,6 +146,31 @@ def test_a_rebuild_drops_old_weights_and_refuses_a_folder_with_other_files(tmp_p
     assert metadata(tmp_path / "out")[0]["licenses"] == [{"name": "other"}]
     (tmp_path / "out" / "dataset" / "kaggle.json").write_text("a token")
     assert "kaggle.json: is in the way" in build(tmp_path / "out").stderr
+
+
+@pytest.mark.parametrize("name", ["notebook/notebook.ipynb", "dataset/weights-2-mine.safetensors", "notebook"])
+@pytest.mark.parametrize("built_before", [False, True])
+def test_a_build_replaces_nothing_that_it_did_not_make(tmp_path, name, built_before):
+    if built_before:
+        build(tmp_path)
+    shutil.rmtree(tmp_path / name, ignore_errors=True)
+    mine = write_json(tmp_path / name, "mine")
+    done = build(tmp_path)
+    assert (done.returncode, done.stderr.startswith(f"error: {mine}: "), mine.read_text()) == (2, True, '"mine"')
+
+
+def test_a_small_budget_gets_a_warning(tmp_path):
+    done = build(tmp_path, "--budget", "90m")
+    assert "a budget of 90m" in done.stdout
+    assert done.stderr == "warning: --budget 90m uses only 12% of the 12h that Kaggle allows\n"
+
+
+@pytest.mark.kaggle
+@pytest.mark.skipif(sys.executable == PYTHON, reason="KAGGLE_TEST_PYTHON names no other Python")
+def test_every_module_imports_on_kaggles_python():
+    """Before 3.14, an annotation may not name what is defined after it."""
+    done = subprocess.run([PYTHON, "-c", IMPORT_ALL], cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
 
 
 @pytest.mark.parametrize(
@@ -144,10 +191,10 @@ def test_what_would_fail_on_kaggle_is_refused_here(tmp_path, options, message):
     assert message in done.stderr
 
 
-@pytest.mark.parametrize("layout", LAYOUTS)
-@pytest.mark.parametrize("rerun", [False, True], ids=["commit", "scored"])
+@pytest.mark.kaggle
+@pytest.mark.parametrize(("layout", "rerun"), [("flat", False), ("nested", True)], ids=["commit", "scored"])
 def test_the_notebook_writes_a_complete_submission(built, tmp_path, layout, rerun):
-    if as_shipped := (layout, rerun) == ("flat", False):
+    if as_shipped := not rerun:
         built = tmp_path / "built"
         assert build(built).returncode == 0
     kaggle = Kaggle(tmp_path, built, layout)
@@ -158,9 +205,11 @@ def test_the_notebook_writes_a_complete_submission(built, tmp_path, layout, reru
     assert submission["huge"] == FILLER * 2
     assert sum(tests[0] != FILLER[0] for tests in submission.values()) == (4 if rerun else 2)
     assert ("4 trained, 1 failed" if rerun else "2 trained") in said
+    assert f"ARC solver {solver.__version__}" in said
     assert ("within 20 s" in said, "commit run" in said) == (rerun, not rerun)
 
 
+@pytest.mark.kaggle
 def test_a_missing_file_lists_what_is_mounted(built, tmp_path):
     kaggle = Kaggle(tmp_path, built, "flat")
     next((tmp_path / "input").rglob("solver.bundle")).unlink()
@@ -170,12 +219,14 @@ def test_a_missing_file_lists_what_is_mounted(built, tmp_path):
     assert "arc-agi_training_solutions.json" in said
 
 
+@pytest.mark.kaggle
 def test_a_commit_run_that_trains_nothing_fails(built, tmp_path):
-    code, said = Kaggle(tmp_path, built, "flat").run(seconds_per_task=1e-9)
+    code, said = Kaggle(tmp_path, built, "nested").run(seconds_per_task=1e-9)
     assert code
     assert "no task was trained, so do not submit this" in said
 
 
+@pytest.mark.kaggle
 def test_the_training_notebook_trains_and_goes_on_from_a_checkpoint(tmp_path):
     data = write_json(
         tmp_path / "data" / "mine.json", [*map(pair_json, make_task("m", np.fliplr, 9, demos=20)[0].demos)]
