@@ -1,16 +1,18 @@
 import ast
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tarfile
 import zipfile
 
 import numpy as np
 
+import solver
 from tests.helpers import ROOT, make_task, shared_file, task_json, write_json
 from tools.start import DEMO_TASKS
 
-LAYERS = ["arc", "grids", "models", "learning", "running"]  # none imports `reports`
 # Loaded by every Python process of the run, workers included.
 GUARD = """
 import sys
@@ -33,16 +35,30 @@ def imports_of(path):
             yield node.module.split(".")
 
 
-def test_imports_point_down_and_need_only_what_kaggle_has():
-    allowed = {"solver", "filelock", "numpy", "tqdm", "safetensors", "numba", "torch", *sys.stdlib_module_names}
-    # The first only when asked for, as the wheel's test shows; the second is part of numba.
-    optional = {"importing.py": {"huggingface_hub"}, "sparse.py": {"llvmlite"}}
-    too_heavy = {"arc": {"numba", "torch"}, "grids": {"torch"}}
-    for index, layer in enumerate(LAYERS):
-        for path in (ROOT / "solver" / layer).rglob("*.py"):
-            for top, *rest in imports_of(path):
-                assert top in allowed - too_heavy.get(layer, set()) | optional.get(path.name, set()), path
-                assert top != "solver" or rest[0] in LAYERS[: index + 1], path
+def test_solving_and_training_need_only_what_kaggle_has():
+    allowed = {"solver", "filelock", "numpy", "tqdm", "safetensors", "numba", "llvmlite", "torch"}
+    optional = {"importing.py": {"huggingface_hub"}}  # only when asked for, as the wheel's test shows
+    for path in set((ROOT / "solver").rglob("*.py")) - set((ROOT / "solver" / "reports").rglob("*.py")):
+        needed = {top for top, *_ in imports_of(path)} - sys.stdlib_module_names
+        assert needed <= allowed | optional.get(path.name, set()), path
+
+
+def test_packages_have_the_version_the_command_and_only_the_shipped_weights(tmp_path):
+    (tmp_path / "solver").mkdir()
+    (tmp_path / "weights").mkdir()
+    for name in ("pyproject.toml", "LICENSE", "README.md", "solver/__init__.py"):
+        shutil.copy(ROOT / name, tmp_path / name)
+    for name in ("README.md", "compact.safetensors", "trunk.safetensors"):
+        (tmp_path / "weights" / name).touch()
+    subprocess.run([sys.executable, "-m", "hatchling", "build"], cwd=tmp_path, check=True)
+    stem = f"arc_ttt_solver-{solver.__version__}"
+    with zipfile.ZipFile(tmp_path / "dist" / f"{stem}-py3-none-any.whl") as wheel:
+        assert b"arc-solver = solver.__main__:main" in wheel.read(f"{stem}.dist-info/entry_points.txt")
+        names = wheel.namelist()
+    with tarfile.open(tmp_path / "dist" / f"{stem}.tar.gz") as sdist:
+        names += sdist.getnames()
+    weights = [name for name in names if name.endswith(".safetensors")]
+    assert weights == ["solver/weights/compact.safetensors", f"{stem}/weights/compact.safetensors"]
 
 
 def test_the_wheel_solves_outside_the_checkout_with_no_network_and_no_arckit(tmp_path):

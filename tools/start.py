@@ -1,8 +1,12 @@
-"""Set up `.venv` if need be, then run the demo or the tests. It needs nothing but Python 3.11 or newer."""
+"""Set up `.venv` if need be, then run the demo or the tests. It needs nothing but Python."""
+
+# This file keeps to old syntax, so that an old Python gets as far as being told that it is too old.
+from __future__ import annotations
 
 import argparse
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,8 +16,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-TESTED_TORCH = "torch==2.13.0"  # installed only where the environment has no torch yet
+OLDEST_PYTHON = (3, 12)  # Kaggle's; the project is developed on the one in .python-version
 CPU_INDEX = "https://download.pytorch.org/whl/cpu"
+# Python compiles a module on its first import. Done here, that is not paid for out of the first run's budget.
+FIRST_IMPORT = "import numba, torch; torch.optim.SGD([torch.zeros(1)])"
 
 # The smallest tasks of arc1-dev, by the cells in their grids.
 DEMO_TASKS = ["0692e18c", "0c786b71", "3979b1a8", "4cd1b7b2", "5783df64", "59341089", "68b67ca3", "c48954c1"]
@@ -25,19 +31,45 @@ COMMANDS = {
 }  # name -> the extra it needs, the module it runs
 
 
+def succeeds(code: str) -> bool:
+    return not subprocess.run([PYTHON, "-c", code], capture_output=True).returncode
+
+
+def output_of(*arguments: str) -> str:
+    return subprocess.run([PYTHON, "-m", *arguments], capture_output=True, text=True).stdout.strip()
+
+
+def install_with_uv(arguments: tuple[str, ...]) -> bool:
+    if not succeeds("import uv") and subprocess.run([PYTHON, "-m", "pip", "install", "-qq", "uv"]).returncode:
+        return False
+    cache = Path(output_of("uv", "cache", "dir"))
+    disk = next(folder for folder in (cache, *cache.parents) if folder.exists()).stat().st_dev
+    linking = [] if disk == ENVIRONMENT.stat().st_dev else ["--link-mode", "copy"]
+    command = [str(PYTHON), "-m", "uv", "pip", "install", "--python", str(PYTHON), *linking, *arguments]
+    return not subprocess.run(command, cwd=ROOT).returncode
+
+
+def install(*arguments: str) -> None:
+    """uv is several times faster than pip, but reads none of its settings, such as a mirror or a proxy."""
+    if re.search(r"\.index-url=", output_of("pip", "config", "list")) or not install_with_uv(arguments):
+        subprocess.run([PYTHON, "-m", "pip", "install", *arguments], cwd=ROOT, check=True)
+
+
 def set_up(extra: str, cpu_only: bool) -> None:
     """Does nothing, and needs no network, if this extra of this pyproject.toml is already installed."""
     stamp = ENVIRONMENT / f"installed-{extra}"
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes()).hexdigest()
-    if stamp.exists() and stamp.read_text() == wanted:
+    if PYTHON.exists() and stamp.exists() and stamp.read_text() == wanted:
         return
+    if not os.path.lexists(PYTHON):
+        venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
+    if not (PYTHON.exists() and succeeds(f"import sys; sys.exit(sys.version_info < {OLDEST_PYTHON})")):
+        sys.exit(f"The Python of {ENVIRONMENT} is gone or too old. Remove that folder, and run this again.")
     print(f"Installing into {ENVIRONMENT}", flush=True)
-    if not PYTHON.exists():
-        venv.create(ENVIRONMENT, with_pip=True)
-    install = [str(PYTHON), "-m", "pip", "install"]
-    if subprocess.run([PYTHON, "-c", "import torch"], capture_output=True).returncode:
-        subprocess.run([*install, TESTED_TORCH, *(["--index-url", CPU_INDEX] if cpu_only else [])], check=True)
-    subprocess.run([*install, "--editable", f".[{extra}]"], cwd=ROOT, check=True)
+    if cpu_only and not succeeds("import torch"):
+        install("torch", "--index-url", CPU_INDEX)
+    install("--editable", f".[{extra}]")
+    subprocess.run([PYTHON, "-c", FIRST_IMPORT], check=True)
     stamp.write_text(wanted)
 
 
@@ -63,8 +95,8 @@ def main() -> int:
     parser.add_argument("command", choices=[*COMMANDS, "install"])
     parser.add_argument("--cpu", action="store_true", help="install torch's much smaller CPU-only build")
     options, further = parser.parse_known_args()
-    if sys.version_info < (3, 11):  # noqa: UP036
-        parser.error("the solver needs Python 3.11 or newer")
+    if sys.version_info < OLDEST_PYTHON:
+        parser.error(f"the solver needs Python {'.'.join(map(str, OLDEST_PYTHON))} or newer")
     extra, arguments = COMMANDS.get(options.command, ("all", []))
     try:
         set_up(extra, options.cpu)
