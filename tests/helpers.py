@@ -10,14 +10,21 @@ import pytest
 import torch
 
 from solver import Pair, Task
+from solver.arc.corpus import load_corpus
 from solver.arc.pairs import PairTable
 from solver.grids.examples import Dataset
+from solver.grids.views import Views
 from solver.methods.network.fine_tuner import FineTuner
+from solver.models.compact.batches import make_batch
 from solver.models.compact.config import CompactConfig
+from solver.models.families import build_model
 from solver.models.paper.config import UNetConfig, ViTConfig
 from solver.models.settings import ttt_configs
+from solver.training import launch
+from solver.training.offline import train_offline
 
 ROOT = Path(__file__).parents[1]
+FIXTURES = ROOT / "tests" / "models" / "fixtures"
 TINY = CompactConfig(blocks="fna", width=32, hidden=32, near_width=8, far_width=4, pool_width=8, task_width=32)
 TINY_VIT = ViTConfig(width=32, depth=2, heads=2, hidden=32, canvas=16)
 TINY_UNET = UNetConfig(width=16, depth=1, heads=2, groups=2, middle=True, canvas=16)
@@ -76,15 +83,37 @@ def dataset_of(*groups):
 def tiny_model(task_ids=("t0", "t1", "t2"), config=TINY):
     """With no zero weights, so that every block has a say."""
     torch.manual_seed(0)
-    model = config.build(task_ids)
+    model = build_model(config, task_ids)
     for block in model.blocks if isinstance(config, CompactConfig) else []:
         torch.nn.init.normal_(block.project.weight, std=0.1)
     return model
 
 
 def tuner_of(model, dtype=torch.float32, **settings):
-    [method] = ttt_configs([model.config], settings, on_gpu=False)
-    return FineTuner(model, method, dtype)
+    [ttt_config] = ttt_configs([model.config], settings, on_gpu=False)
+    return FineTuner(model, ttt_config, dtype)
+
+
+def fixture_examples():
+    """The examples and views on which the logits in FIXTURES were computed."""
+    pairs, stored = load_corpus([FIXTURES / "format1-pairs.npz"]), np.load(FIXTURES / "format1-logits.npz")
+    return Dataset(pairs, pairs.task_ids()).examples, Views(*(stored[name] for name in Views._fields))
+
+
+@torch.no_grad()
+def fixture_logits(model):
+    examples, views = fixture_examples()
+    return model.logits(make_batch(examples, np.arange(4), views, model.config.landmarks)).numpy()
+
+
+def train_in_process(monkeypatch):
+    """Spares `train` the start of a process, and the drawing of its chart."""
+
+    def run(plan, data, devices, launcher):
+        train_offline(plan, data, torch.device("cpu"), lambda: False, loader_threads=0)
+
+    monkeypatch.setattr(launch, "_run_ranks", run)
+    monkeypatch.setattr("solver.cli.train._chart", lambda weights: None)
 
 
 def solver_command(*arguments):

@@ -44,13 +44,13 @@ def models(rehearsal: bool) -> Iterator[tuple[str, Model]]:
 
 def compare(model: Model, task: Task, device: torch.device) -> Iterator[tuple[str, float, float]]:
     """What was compared with float32 on the CPU, its error, and the error allowed."""
-    course = TaskVariants([task], 1, np.random.default_rng(0))
-    model.set_tasks(course.task_ids)
+    variants = TaskVariants([task], 1, np.random.default_rng(0))
+    model.set_tasks(variants.task_ids)
     recipe = model.config.ttt_recipe(on_gpu=False).changed(SMALL_BATCHES)
 
     def gradient(backward: Backward, few_shapes: bool) -> tuple[float, Tensor]:
         """Of step 1 after step 0, so that a graph recorded on one batch may be replayed on another."""
-        sampler, where = model.sampler(course.examples, recipe, Stream(0, few_shapes=few_shapes)), backward.device
+        sampler, where = model.sampler(variants.examples, recipe, Stream(0, few_shapes=few_shapes)), backward.device
         for step in range(2):
             backward.clear()
             weight = torch.tensor(LOSS_SCALE, device=where)
@@ -58,7 +58,7 @@ def compare(model: Model, task: Task, device: torch.device) -> Iterator[tuple[st
         return loss, torch.cat([p.grad.flatten().cpu() for p in backward.model.parameters() if p.grad is not None])
 
     def answers(subject: Model) -> list[list | None]:
-        votes = predict(subject, torch.float32, *course.ask(0, range(4)), np.random.default_rng(0))
+        votes = predict(subject, torch.float32, *variants.ask(0, range(4)), np.random.default_rng(0))
         return [cast.grid.tolist() if cast else None for cast in votes]
 
     true_loss, true_gradient = gradient(Backward(model, torch.float32, 0.0), few_shapes=False)
@@ -90,11 +90,11 @@ def time_ttt(tuner: FineTuner, tasks: Sequence[Task], whole_recipe: bool) -> Ite
 
 def time_offline(tuner: FineTuner, tasks: Sequence[Task]) -> str:
     """The offline recipe's steps, on the demos of `tasks`."""
-    config, _, voting = tuner.method
+    config, _, voting = tuner.config
     device = tuner.model.device
-    recipe = config.offline_recipe(on_gpu=True) if device.type == "cuda" else tuner.method.recipe
+    recipe = config.offline_recipe(on_gpu=True) if device.type == "cuda" else tuner.config.recipe
     trainee = FineTuner(tuner.model, TTTConfig(config, recipe, replace(voting, variants=1)), tuner.dtype)
-    stepper = Stepper(trainee, tasks, feeder_threads=max(allotted_cores() - 1, 1))
+    stepper = Stepper(trainee, tasks, loader_threads=max(allotted_cores() - 1, 1))
     stepper.train(1)
     steps = max(int(TIMED_SECONDS[device.type] / seconds_for(partial(stepper.train, 1))), 1)
     examples = stepper.train(steps)  # records the graphs

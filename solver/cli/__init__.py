@@ -8,7 +8,7 @@ from argparse import Namespace
 from collections.abc import Callable, Sequence
 
 from solver.arc.errors import InputError, SolverError
-from solver.cli import check_varc, explain, import_varc, report, score, solve, task_map, train
+from solver.cli import check_varc, explain, import_varc, pack, report, score, solve, task_map, train
 from solver.workers.ranks import torchrun_rank
 
 COMMANDS = {
@@ -18,6 +18,7 @@ COMMANDS = {
     "explain": explain,
     "map": task_map,
     "train": train,
+    "pack": pack,
     "import-varc": import_varc,
     "check-varc": check_varc,
 }

@@ -1,1 +1,1 @@
-"""One optimisation loop, and offline training, test-time training and prediction built on it."""
+"""The optimisation loop that offline and test-time training share, and prediction."""

@@ -7,18 +7,17 @@ import numpy as np
 
 from solver.arc.files import read_json
 from solver.arc.pairs import PairTable
-from solver.grids.fingerprints import fingerprints
 
 log = logging.getLogger(__name__)
 
 EXCLUSIONS = Path(__file__).with_name("exclusions.json")  # written by tools/exclusions.py
 
 
-def leave_out_measured(pairs: PairTable) -> PairTable:
-    """`pairs` without the listed tasks, and without any pair of theirs under another id, symmetry or colouring."""
+def is_excluded(pairs: PairTable, fingerprints: np.ndarray) -> np.ndarray:
+    """(N,): true for the listed tasks, and for any pair of theirs under another id, symmetry or colouring."""
     listed = read_json(EXCLUSIONS)
     known = np.array([int(digits, 16) for digits in listed["fingerprints"].split()], np.uint64)
-    copied = np.isin(fingerprints(pairs), known)
+    copied = np.isin(fingerprints, known)
 
     reasons = {task_id: reason for reason, ids in listed["tasks"].items() for task_id in ids.split()}
     # A group that opens with two known pairs is a listed task under another name, and so are its generated pairs.
@@ -33,4 +32,4 @@ def leave_out_measured(pairs: PairTable) -> PairTable:
         f"Left out {len(found)} tasks{f' ({detail})' if found else ''} with {banned.sum():,} pairs, "
         f"and {(copied & ~banned).sum():,} more pairs that equal an evaluation or held-out pair."
     )
-    return pairs.select(~(banned | copied))
+    return banned | copied

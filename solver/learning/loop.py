@@ -1,8 +1,9 @@
 """The one optimisation loop. Its schedule follows progress from 0 to 1, which comes from steps or from the clock."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -11,7 +12,7 @@ from solver.learning.backward import Backward
 from solver.models.interface import Draw, Model, Sampler
 from solver.models.settings import Recipe
 
-Pace: TypeAlias = Callable[[int], float]  # steps taken -> progress; the loop ends at 1
+type Pace = Callable[[int], float]  # steps taken -> progress; the loop ends at 1
 
 
 def by_steps(total: int) -> Pace:
@@ -83,18 +84,21 @@ class Trainer:
         return [group for optimiser in self.optimisers for group in optimiser.param_groups]
 
     def optimiser_state(self) -> dict[str, Tensor]:
+        """By "parameter.statistic", which holds whichever way a recipe groups the parameters."""
         return {
-            f"{which}.{index}.{name}": value
-            for which, optimiser in enumerate(self.optimisers)
-            for index, state in optimiser.state_dict()["state"].items()
-            for name, value in state.items()
+            f"{name}.{statistic}": value
+            for name, parameter in self.model.named_parameters()
+            for optimiser in self.optimisers
+            for statistic, value in optimiser.state.get(parameter, {}).items()
         }
 
     def restore(self, optimiser_state: dict[str, Tensor], steps: int) -> None:
-        states: list[dict[int, dict[str, Tensor]]] = [{} for _ in self.optimisers]
+        states: defaultdict[Tensor, dict[str, Tensor]] = defaultdict(dict)
         for key, value in optimiser_state.items():
-            which, index, name = key.split(".")
-            states[int(which)].setdefault(int(index), {})[name] = value
-        for optimiser, state in zip(self.optimisers, states, strict=True):
+            name, _, statistic = key.rpartition(".")
+            states[self.model.get_parameter(name)][statistic] = value
+        for optimiser in self.optimisers:
+            parameters = (parameter for group in optimiser.param_groups for parameter in group["params"])
+            state = {index: states[parameter] for index, parameter in enumerate(parameters) if parameter in states}
             optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
         self.steps = steps

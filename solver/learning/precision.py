@@ -1,10 +1,21 @@
 """Which floating-point type a device computes in. Weights always stay in float32."""
 
+import os
+
 import torch
+
+from solver.arc.errors import InputError
+
+OVERRIDE = "ARC_SOLVER_PRECISION"  # the environment variable that sets the type
+DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
     """A 16-bit type where the hardware has one: emulated, it is far slower than float32."""
+    if name := os.environ.get(OVERRIDE):
+        if name not in DTYPES:
+            raise InputError(f"{OVERRIDE}={name} must be one of {', '.join(DTYPES)}")
+        return DTYPES[name]
     if device.type == "cuda":
         major, _ = torch.cuda.get_device_capability(device)
         return torch.bfloat16 if major >= 8 else torch.float16 if major == 7 else torch.float32

@@ -1,9 +1,9 @@
 """What the engine needs from a model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from solver.arc.tasks import Grid
 from solver.grids.examples import Examples
+from solver.models.settings import Inputs
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Stream(NamedTuple):
     rank: int = 0  # of this process, among those that share each step
     processes: int = 1
     few_shapes: bool = False  # pad batches so that their shapes recur, as CUDA graphs need
+    group_weights: np.ndarray | None = None  # multiplies the odds of the pairs of each group
 
 
 class Draw(NamedTuple):
@@ -52,7 +54,7 @@ class Draw(NamedTuple):
     examples: int  # padding aside
 
 
-Sampler: TypeAlias = Callable[[int], Draw]  # depends on the step alone, and several threads may call it at once
+type Sampler = Callable[[int], Draw]  # depends on the step alone, and several threads may call it at once
 
 
 class Vote(NamedTuple):
@@ -67,6 +69,18 @@ class Attention(NamedTuple):
     layers: dict[str, np.ndarray]  # (Q, K) mean weights over the heads; the rest goes to what is no input cell
 
 
+class InputAxis(NamedTuple):
+    """The axis of a parameter along which it has a segment for each of some inputs."""
+
+    dim: int
+    segments: dict[str, int]  # their lengths, in order
+    spread: float = 0.0  # of a new segment's random values. One that only feeds zeros needs some, or neither learns
+
+    @property
+    def length(self) -> int:
+        return sum(self.segments.values())
+
+
 class Model(nn.Module, ABC):
     """A network with tables of task embeddings. Calling it on a batch and a dropout rate gives the loss."""
 
@@ -76,6 +90,7 @@ class Model(nn.Module, ABC):
         super().__init__()
         self.config = config
         self.task_ids = list(task_ids)
+        self.new_task: dict[str, Tensor] = {}  # by task table: the row that new tasks start from, if that is fixed
 
     @property
     def device(self) -> torch.device:
@@ -85,14 +100,24 @@ class Model(nn.Module, ABC):
         """Give the task tables one row per id. An id that has a row keeps it."""
         known = {task_id: row for row, task_id in enumerate(self.task_ids)}
         rows = [known.get(task_id, len(self.task_ids) + index) for index, task_id in enumerate(task_ids)]
-        for name in self.task_tables:
-            table = self.get_parameter(name).detach()
-            setattr(self, name, nn.Parameter(torch.cat([table, self.new_rows(table, len(task_ids))])[rows]))
+        weights = self.state_dict()
+        for name, new in self.new_tables(weights, len(task_ids)).items():
+            setattr(self, name, nn.Parameter(torch.cat([weights[name], new])[rows]))
         self.task_ids = list(task_ids)
+
+    def new_tables(self, weights: Mapping[str, Tensor], count: int) -> dict[str, Tensor]:
+        """Task tables for so many tasks that the model with these `weights` has not met."""
+        if self.new_task:
+            return {name: row.to(self.device).expand(count, *row.shape) for name, row in self.new_task.items()}
+        return {name: self.new_rows(weights[name], count) for name in self.task_tables}
+
+    def input_axes(self, inputs: Inputs) -> dict[str, InputAxis]:
+        """By parameter: how it would be laid out in a model that had these inputs."""
+        return {}
 
     @abstractmethod
     def new_rows(self, table: Tensor, count: int) -> Tensor:
-        """The rows with which tasks that the model has not met start, given one of its task tables."""
+        """The family's way to start new tasks, given one of its task tables."""
 
     @abstractmethod
     def optimisers(self, recipe: Any) -> list[torch.optim.Optimizer]:

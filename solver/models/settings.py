@@ -5,24 +5,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeAlias, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeAliasType, get_args, get_origin
 
 import numpy as np
 
 from solver.arc.errors import InputError
 from solver.arc.tasks import MAX_SIDE, Task
 
-if TYPE_CHECKING:
-    from solver.models.interface import Model
-
 # A number's type carries its least and its greatest value.
-Count: TypeAlias = Annotated[int, 1, 2**24]
-CountOrZero: TypeAlias = Annotated[int, 0, 2**24]
-Width: TypeAlias = Annotated[int, 1, 4096]
-Share: TypeAlias = Annotated[float, 0, 1]
-Odds: TypeAlias = Annotated[float, 0, 0.999]
+type Count = Annotated[int, 1, 2**24]
+type CountOrZero = Annotated[int, 0, 2**24]
+type Width = Annotated[int, 1, 4096]
+type Share = Annotated[float, 0, 1]
+type Odds = Annotated[float, 0, 0.999]
 
-Changes: TypeAlias = Mapping[str, Any]  # setting -> its value, or that value as text
+type Changes = Mapping[str, Any]  # setting -> its value, or that value as text
+type Inputs = Mapping[str, list[str]]  # a kind of input -> the names of its members, in the order of their weights
 
 SNAPSHOTS_FROM = 0.25  # the progress from which the model in training votes
 FINAL_SHARE = 0.1  # of a run's time, at most, for the votes at its end
@@ -57,6 +55,7 @@ class Settings:
 
 
 def _parts(annotation: Any) -> tuple[Any, ...]:
+    annotation = annotation.__value__ if isinstance(annotation, TypeAliasType) else annotation
     return get_args(annotation) if get_origin(annotation) is Annotated else (annotation,)
 
 
@@ -145,6 +144,7 @@ class Config(Settings, ABC):
     """A family's architecture. It is stored in the weight file."""
 
     family: ClassVar[str]
+    inputs: ClassVar[Inputs] = {}  # those that are computed from a grid, and so may change with the solver
     adjustable: ClassVar[tuple[str, ...]] = ()  # the fields that may change once there are weights
     cost_varies: ClassVar[bool] = False  # from one view of an example to the next
 
@@ -156,10 +156,6 @@ class Config(Settings, ABC):
     @abstractmethod
     def view_cost(self, height: int, width: int) -> float:
         """Of a forward pass on one view of an example that needs so many cells, in the family's own unit."""
-
-    @abstractmethod
-    def build(self, task_ids: Sequence[str]) -> "Model":
-        """A model with random weights."""
 
     @abstractmethod
     def offline_recipe(self, on_gpu: bool) -> Recipe: ...
@@ -209,8 +205,8 @@ class TTTConfig(NamedTuple):
 def ttt_configs(configs: Sequence[Config], changes: Changes, on_gpu: bool) -> list[TTTConfig]:
     """Each change applies to every model that has such a setting."""
     defaults = [TTTConfig(config, config.ttt_recipe(on_gpu), config.voting(on_gpu)) for config in configs]
-    refuse_unknown(changes, (name for c, r, t in defaults for name in (*c.adjustable, *r.names(), *t.names())))
-    return [TTTConfig(c.adjusted(changes), r.changed(changes), t.changed(changes)) for c, r, t in defaults]
+    refuse_unknown(changes, (name for c, r, v in defaults for name in (*c.adjustable, *r.names(), *v.names())))
+    return [TTTConfig(c.adjusted(changes), r.changed(changes), v.changed(changes)) for c, r, v in defaults]
 
 
 def offline_method(config: Config, changes: Changes, on_gpu: bool, has_weights: bool) -> tuple[Config, Recipe]:

@@ -1,23 +1,22 @@
 """Offline training from start to end: load the data, and start a process per device."""
 
-import hashlib
+import itertools
 import logging
 import tempfile
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from multiprocessing.connection import wait
 from pathlib import Path
 
-from solver.arc.corpus import load_corpus, packed_files
 from solver.arc.errors import InputError, SolverError
-from solver.arc.files import file_digest, prepare_output
-from solver.arc.pairs import PairTable
-from solver.arc.sources import Source, source_files
-from solver.learning.exclusions import leave_out_measured
-from solver.models.headers import read_header
+from solver.arc.files import file_digest, is_of_kind, prepare_output, write_atomically
+from solver.arc.sources import Source
+from solver.models.headers import CHECKPOINT, WEIGHTS, read_header
 from solver.models.settings import Changes, Config, offline_method
-from solver.training.plan import TrainingPlan
+from solver.training.data import TrainingData, data_files, load_data, source_weights
+from solver.training.plan import TrainingPlan, checkpoint_paths
 from solver.workers.devices import allotted_cores, worker_devices
+from solver.workers.locks import exclusive
 from solver.workers.processes import Child, start_child
 from solver.workers.ranks import Rank, torchrun_rank
 
@@ -32,6 +31,7 @@ def train(
     *,
     start: Config | Path,
     settings: Changes,
+    mix: Mapping[str, float],
     seconds: float | None,
     steps: int | None,
     task_limit: int | None,
@@ -41,7 +41,7 @@ def train(
     workers: int | None,
     seed: int,
 ) -> None:
-    """`start` is a model to begin with random weights, or a weight file to continue from."""
+    """`start` is a model to begin with random weights, or a weight file to continue from. `mix` weighs sources."""
     launcher = torchrun_rank()
     names = _devices(devices, workers, launcher)
     start_from = start if isinstance(start, Path) else None
@@ -49,34 +49,57 @@ def train(
     config, recipe = offline_method(config, settings, names[0] != "cpu", has_weights=bool(start_from))
     if seconds is None and steps is None and recipe.length(1) is None:
         raise InputError(f"the {config.family} model's recipe has no length of its own; give --budget or --steps")
-    inputs = [file for source in data for file in (*source_files(source), *packed_files(source))]
-    prepare_output(out, inputs + ([start_from] if start_from else []))
+    weights, inputs = source_weights(data, mix), data_files(data) + ([start_from] if start_from else [])
+    with nullcontext() if launcher and launcher.number else _claimed(out, inputs):
+        loaded = load_data(
+            data,
+            weights=weights,
+            max_side=config.max_side,
+            exclusions=exclusions,
+            task_limit=task_limit,
+            pair_limit=pair_limit,
+        )
+        identity = {
+            "data": [Path(source).name for source in data],
+            **({"mix": weights} if set(weights) != {1} else {}),
+            "data_sha256": loaded.sha256,
+            "pairs": loaded.pairs,
+            "exclusions": exclusions,
+            "start_sha256": file_digest(start_from) if start_from else None,
+        }
+        plan = TrainingPlan(
+            out=out,
+            config=config,
+            recipe=recipe,
+            named_settings=frozenset(settings),
+            start_from=start_from,
+            seconds=seconds,
+            steps=recipe.length(len(loaded.training)) if seconds is None and steps is None else steps,
+            seed=seed,
+            identity=identity,
+        )
+        _run_ranks(plan, loaded, names, launcher)
 
-    pairs = load_corpus(data)
-    pairs = leave_out_measured(pairs) if exclusions else pairs
-    if (oversized := pairs.shapes.max(axis=1) > config.max_side).any():
-        log.info(f"Skipped {oversized.sum():,} pairs with a side above the {config.max_side} that the canvas holds.")
-    pairs = pairs.select(~oversized).first(task_limit, pair_limit)
-    if not len(pairs):
-        raise InputError(f"{', '.join(map(str, data))}: no pair is left to train on")
-    identity = {
-        "data": [Path(source).name for source in data],
-        "data_sha256": _digest(pairs),
-        "pairs": len(pairs),
-        "exclusions": exclusions,
-        "start_sha256": file_digest(start_from) if start_from else None,
-    }
-    plan = TrainingPlan(
-        out=out,
-        config=config,
-        recipe=recipe,
-        start_from=start_from,
-        seconds=seconds,
-        steps=steps,
-        seed=seed,
-        identity=identity,
-    )
-    _run_ranks(plan, pairs, names, launcher)
+
+@contextmanager
+def _claimed(out: Path, inputs: Sequence[Path]) -> Iterator[None]:
+    """Checks that the run may write its files, and keeps other runs from them."""
+    checkpoint, previous = checkpoint_paths(out)
+    prepare_output(out, inputs, WEIGHTS)
+    prepare_output(previous, inputs, CHECKPOINT)
+    with exclusive(out):
+        if checkpoint.is_file() and not is_of_kind(checkpoint, CHECKPOINT) and is_of_kind(previous, CHECKPOINT):
+            _fall_back(checkpoint, previous)
+        prepare_output(checkpoint, inputs, CHECKPOINT)
+        yield
+
+
+def _fall_back(checkpoint: Path, previous: Path) -> None:
+    """Put the earlier checkpoint in the place of a damaged one, which is kept under a new name."""
+    kept = next(path for number in itertools.count(1) if not (path := Path(f"{checkpoint}.damaged-{number}")).exists())
+    write_atomically(kept, checkpoint.read_bytes())
+    write_atomically(checkpoint, previous.read_bytes())
+    log.warning(f"{checkpoint} is damaged, and is kept as {kept.name}. The run goes on from the checkpoint before it.")
 
 
 def _devices(spec: str, workers: int | None, launcher: Rank | None) -> list[str]:
@@ -90,14 +113,7 @@ def _devices(spec: str, workers: int | None, launcher: Rank | None) -> list[str]
     return names[:MAX_CPU_PROCESSES] if names[0] == "cpu" and count is None else names
 
 
-def _digest(pairs: PairTable) -> str:
-    digest = hashlib.sha256(repr(pairs.group_ids).encode())
-    for array in (pairs.group, pairs.shapes, pairs.starts, pairs.cells):
-        digest.update(array.data)
-    return digest.hexdigest()
-
-
-def _run_ranks(plan: TrainingPlan, pairs: PairTable, devices: list[str], launcher: Rank | None) -> None:
+def _run_ranks(plan: TrainingPlan, data: TrainingData, devices: list[str], launcher: Rank | None) -> None:
     """Under torchrun this process stands for one rank, and otherwise for all."""
     count, threads = len(devices), max(1, allotted_cores() // len(devices))
     with tempfile.TemporaryDirectory() as folder:
@@ -108,7 +124,7 @@ def _run_ranks(plan: TrainingPlan, pairs: PairTable, devices: list[str], launche
         ]
         try:
             for child in children:
-                child.pipe.send((plan, pairs))
+                child.pipe.send((plan, data))
             try:
                 _relay(children)
             except KeyboardInterrupt:

@@ -12,6 +12,7 @@ class TrainingPlan:
     out: Path
     config: Config
     recipe: Recipe
+    named_settings: frozenset[str] = frozenset()  # those of the recipe that the user gave
     start_from: Path | None  # weights to continue from; None for random ones
     seconds: float | None  # in all, earlier stretches of this run included
     steps: int | None  # likewise; with neither, the recipe gives the length
@@ -20,4 +21,13 @@ class TrainingPlan:
 
     @property
     def checkpoint(self) -> Path:
-        return self.out.with_name(self.out.name + ".checkpoint")
+        return checkpoint_paths(self.out)[0]
+
+    @property
+    def previous_checkpoint(self) -> Path:
+        return checkpoint_paths(self.out)[1]
+
+
+def checkpoint_paths(out: Path) -> tuple[Path, Path]:
+    """The last checkpoint of the run that writes `out`, and the one before."""
+    return Path(f"{out}.checkpoint"), Path(f"{out}.checkpoint.previous")

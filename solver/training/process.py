@@ -17,12 +17,12 @@ from solver.workers.ranks import Rank
 
 
 def serve(pipe: Connection, rank: Rank, device_name: str, threads: int) -> None:
-    """Receives the plan and the pairs, and sends log records or an error. A further message asks it to stop."""
+    """Receives the plan and the data, and sends log records or an error. A further message asks it to stop."""
     signal.signal(signal.SIGTERM, signal.SIG_IGN)  # schedulers signal every process; the parent then asks for a save
     logger = logging.getLogger("solver")
     logger.setLevel(logging.WARNING if rank.number else logging.INFO)
     logger.addHandler(QueueHandler(SimpleNamespace(put_nowait=pipe.send)))
-    plan, pairs = pipe.recv()
+    plan, data = pipe.recv()
     device = torch.device(device_name)
     on_gpu = device.type == "cuda"
     torch.set_num_threads(1 if on_gpu else threads)
@@ -34,7 +34,7 @@ def serve(pipe: Connection, rank: Rank, device_name: str, threads: int) -> None:
         backend = "cpu:gloo,cuda:nccl" if on_gpu else "gloo"
         dist.init_process_group(backend, init_method=rank.rendezvous, rank=rank.number, world_size=rank.total)
     try:
-        train_offline(plan, pairs, device, pipe.poll, feeder_threads=max(1, threads - 1) if on_gpu else 0)
+        train_offline(plan, data, device, pipe.poll, loader_threads=max(1, threads - 1) if on_gpu else 0)
     except SolverError as error:
         pipe.send(error)
         return

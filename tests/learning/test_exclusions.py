@@ -6,9 +6,14 @@ from solver import Pair, load_solutions, load_tasks
 from solver.arc.corpus import load_corpus
 from solver.arc.files import read_json
 from solver.arc.pairs import PairTable
-from solver.learning.exclusions import EXCLUSIONS, leave_out_measured
+from solver.grids.fingerprints import fingerprints
+from solver.learning.exclusions import EXCLUSIONS, is_excluded
 from tests.helpers import make_task, shared_file
 from tools.exclusions import build
+
+
+def leave_out_measured(pairs):
+    return pairs.select(~is_excluded(pairs, fingerprints(pairs)))
 
 
 def test_the_shipped_lists_are_what_the_tool_builds():

@@ -8,8 +8,8 @@ from solver.grids.views import composition_table, draw_views, unchanged_views
 from solver.learning.precision import autocast
 from solver.models.compact import muon
 from solver.models.compact.batches import make_batch
+from solver.models.compact.chunks import CHUNK
 from solver.models.compact.config import CompactConfig
-from solver.models.compact.inputs.packing import CHUNK
 from solver.models.compact.muon import Muon
 from solver.models.headers import shipped_weights
 from solver.models.interface import Stream

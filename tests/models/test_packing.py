@@ -6,9 +6,11 @@ from numpy.testing import assert_array_equal
 
 from solver import Pair
 from solver.grids.views import draw_views, unchanged_views
-from solver.models.compact.inputs.features import FIELDS
-from solver.models.compact.inputs.links import BORDERING, MIRRORED, PARTS, REPEATS, SCALED, SETTLED, TEMPLATE, TWIN
-from solver.models.compact.inputs.packing import CHUNK, PADDING_RANK, pack
+from solver.models.compact.chunks import CHUNK
+from solver.models.compact.inputs.links import MIRRORED, PARTS, REPEATS, SCALED
+from solver.models.compact.inputs.packing import PADDING_RANK, pack
+from solver.models.compact.inputs.relations import BORDERING, SETTLED, TEMPLATE, TWIN
+from solver.models.compact.inputs.table import CODE_VALUES
 from tests.helpers import dataset_of, random_grid, random_grids
 from tools.plain import cells as plain
 
@@ -45,7 +47,7 @@ def test_packed_cells_match_plain_numpy():
     rows = np.arange(len(examples.task))
     views = draw_views(np.random.default_rng(0), len(rows))
     cells, firsts = pack(examples, rows, views)
-    assert (cells.codes < np.array(FIELDS)).all()
+    assert (cells.codes < list(CODE_VALUES.values())).all()
     assert not (firsts % CHUNK).any()
     assert (examples.hints == 0).any()
     assert (examples.corners > 0).any()

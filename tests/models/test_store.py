@@ -1,3 +1,5 @@
+import json
+
 import pytest
 import safetensors.torch
 import torch
@@ -20,10 +22,16 @@ def test_a_saved_model_comes_back_whole(tiny_weights):
     ("change", "message"),
     [
         ({"format": "pt"}, "not one that this solver wrote"),
-        ({"format_version": "2"}, "format version 2"),
+        ({"format_version": "3"}, "format version 3"),
         ({"family": "other"}, "'other' model"),
         ({"config": "{"}, "damaged"),
         ({"config": '{"width": 64}'}, "does not match"),
+        ({"config": json.dumps({"blocks": "f" * 256, "width": 4096, "far_width": 4096, "hidden": 4096})}, "not match"),
+        ({"config": json.dumps({"blocks": "f" * 257})}, "the limit is 256"),
+        ({"task_ids": '["t0"]'}, r"task_vectors is \[3, 32\], not \[1, 32\]"),
+        ({"task_ids": "3"}, "damaged"),
+        ({"training": "[3]"}, "damaged"),
+        ({"inputs": "{}"}, "damaged"),
     ],
 )
 def test_a_wrong_file_is_named_with_the_cause(tiny_weights, tmp_path, change, message):

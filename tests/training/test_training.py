@@ -1,4 +1,3 @@
-import itertools
 import signal
 import subprocess
 
@@ -6,11 +5,8 @@ import numpy as np
 import pytest
 import torch
 
-from solver.arc.corpus import load_corpus
 from solver.models.headers import read_header
 from solver.models.store import load_model, save_model
-from solver.training.offline import split_validation, train_offline
-from solver.training.plan import TrainingPlan
 from tests.helpers import (
     ROOT,
     TINY,
@@ -20,63 +16,29 @@ from tests.helpers import (
     run_torchrun,
     solver_command,
     tiny_model,
+    train_in_process,
     write_json,
 )
 
 
-@pytest.fixture
-def data(tmp_path):
-    for seed, (name, rule) in enumerate({"t1": np.flipud, "other": np.transpose, "05f2a901": np.fliplr}.items()):
-        write_json(
-            tmp_path / "data" / f"{name}.json", [*map(pair_json, make_task(name, rule, seed, demos=60)[0].demos)]
-        )
-    return tmp_path / "data"
-
-
-def test_two_processes_learn_log_and_resume(cli, data, tiny_weights, tmp_path):
+def test_two_processes_learn_log_and_resume(cli, data, tiny_weights, tmp_path, monkeypatch):
     out = tmp_path / "w.safetensors"
-    command = (
-        "train",
-        "--data",
-        data,
-        "--out",
-        out,
-        "--weights",
-        tiny_weights,
-        "--set",
-        "batch_cells=256",
-        "--devices",
-        "cpu",
-    )
+    command = "train", "--data", data, "--out", out, "--weights", tiny_weights, "--devices", "cpu"
+    command += "--set", "batch_cells=256"
     code, said = cli(*command, "--workers", 2, "--steps", 100)
     assert code == 0
     assert "Left out 1 tasks (1 held-out)" in said
     assert "held-out exact match 100.0%" in said
     assert "samples/s" in said
-    assert read_header(out).task_ids == ["other", "t1"]
+    assert read_header(out).task_ids == ["other", "t1", "t0", "t2"]
 
+    train_in_process(monkeypatch)
     finished = out.read_bytes()
     assert "ask for more" in cli(*command, "--steps", 100)[1]
     assert "another seed" in cli(*command, "--steps", 200, "--seed", 1)[1]
     out.with_name("w.safetensors.checkpoint").unlink()
     assert "no checkpoint to resume" in cli(*command, "--steps", 200)[1]
     assert out.read_bytes() == finished
-
-
-@pytest.mark.parametrize("config", [TINY, TINY_VIT], ids=["compact", "vit"])
-def test_a_stopped_run_resumes_to_the_weights_of_an_unbroken_one(data, tmp_path, config):
-    def train(name, stop_at=None):
-        recipe = config.offline_recipe(on_gpu=False).changed({"batch_cells": 128, "batch": 4, "dropout": 0})
-        identity = {"data_sha256": "", "start_sha256": None}
-        settings = {"start_from": None, "seconds": None, "steps": 8, "seed": 0, "identity": identity}
-        plan, steps = TrainingPlan(out=tmp_path / name, config=config, recipe=recipe, **settings), itertools.count()
-        train_offline(plan, load_corpus([data]), torch.device("cpu"), lambda: next(steps) == stop_at, feeder_threads=0)
-        return load_model(plan.out).state_dict()
-
-    whole, part = train("whole"), train("broken", stop_at=3)
-    assert not all(torch.equal(whole[name], part[name]) for name in whole)
-    torch.testing.assert_close(train("broken"), whole, rtol=0, atol=0)
-    assert [record["steps"] for record in read_header(tmp_path / "broken").training] == [8]
 
 
 @pytest.mark.parametrize(
@@ -104,7 +66,8 @@ def test_two_processes_under_torchrun_equal_one_with_the_same_total_batch(cli, d
     assert (one - two).norm() < (0.1 if config is TINY else 0.01) * (one - before).norm()
 
 
-def test_a_named_model_trains_for_its_recipes_epochs_on_the_pairs_and_tasks_asked_for(cli, data, tmp_path):
+def test_a_named_model_trains_for_its_recipes_epochs_on_the_pairs_and_tasks_asked_for(cli, data, tmp_path, monkeypatch):
+    train_in_process(monkeypatch)
     write_json(data / "large.json", [*map(pair_json, make_task("large", np.flipud, 0, side=15)[0].demos)])
     small = "--set", "width=16", "heads=2", "depth=1", "canvas=16", "batch=4", "epochs=3", "rotary=1d"
     command = "train", "--data", data, "--out", tmp_path / "w", "--limit", 1, "--pairs-per-task", 10, "--workers", 1
@@ -148,10 +111,3 @@ def test_data_that_is_all_excluded_is_refused(cli, tmp_path):
     code, said = cli("train", "--data", "arc2-eval", "--out", tmp_path / "w", "--steps", 1)
     assert code == 2
     assert "no pair is left" in said
-
-
-def test_validation_pairs_are_not_trained_on(data):
-    pairs = load_corpus([data])
-    training, validation = split_validation(pairs)
-    assert len(validation) == 9
-    assert sorted([*training.starts, *validation.starts]) == sorted(pairs.starts)

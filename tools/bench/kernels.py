@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,12 +14,11 @@ from solver.arc.pairs import PairTable
 from solver.grids import views, windows
 from solver.grids.examples import Dataset, Examples
 from solver.grids.fingerprints import fingerprints
-from solver.methods import voting
 from solver.models.compact import decoding, ops
 from solver.models.compact.batches import make_batch
 from solver.models.compact.inputs import packing
-from solver.models.compact.inputs.features import FIELDS
-from solver.models.compact.model import FEATURES
+from solver.models.compact.inputs.table import POOLS
+from solver.models.compact.model import CODE_STARTS, FEATURES
 from solver.models.paper import canvas
 from solver.models.paper.dropout import keep_hashed
 from tools.bench.workload import seconds_for, small_and_large
@@ -27,7 +26,7 @@ from tools.plain import answers as plain_answers
 from tools.plain import canvas as plain_canvas
 from tools.plain import cells as plain_cells
 
-Twins: TypeAlias = dict[str, tuple[Callable[[], object], Callable[[], object]]]  # name -> fast, plain
+type Twins = dict[str, tuple[Callable[[], object], Callable[[], object]]]  # name -> fast, plain
 
 VIEWS = 8
 
@@ -49,7 +48,6 @@ def _grid_twins(task: Task, examples: Examples) -> Twins:
     rng, grid, rows = np.random.default_rng(0), task.demos[0].input, np.arange(VIEWS)
     drawn = views.draw_views(rng, VIEWS)
     colours, log_probs = drawn.colours[0], rng.normal(size=(*grid.shape, 11)).astype(np.float32)
-    tallies = [views.apply_view(grid, 0, view) for view in drawn.colours] * 64, [1.0] * 64 * VIEWS
     return {
         "apply_view": (lambda: views.apply_view(grid, 5, colours), lambda: colours[plain_answers.plain_view(grid, 5)]),
         "undo_view": (
@@ -68,7 +66,6 @@ def _grid_twins(task: Task, examples: Examples) -> Twins:
             partial(windows.find_window, grid, grid[1:, 1:].copy(), True),
             partial(plain_answers.find_window, grid, grid[1:, 1:], True),
         ),
-        "vote": (partial(voting.vote, *tallies), partial(plain_answers.vote, *tallies)),
         "fingerprints": (
             lambda: fingerprints(examples.pairs),
             lambda: [plain_answers.canonical(examples.pairs.pair(row)) for row in range(VIEWS)],
@@ -102,7 +99,7 @@ def _canvas_twins(examples: Examples) -> Twins:
 def _torch_twins(examples: Examples) -> Twins:
     """Forward and backward. The plain twins of these are in torch."""
     batch = make_batch(examples, np.arange(VIEWS), views.draw_views(np.random.default_rng(0), VIEWS), landmarks=64)
-    shapes = (len(batch.codes), 128), (VIEWS, 2, 128), (len(batch.codes), 8 + 16 * packing.POOLS)
+    shapes = (len(batch.codes), 128), (VIEWS, 2, 128), (len(batch.codes), 8 + 16 * POOLS)
     x, film, messages = (torch.randn(shape, requires_grad=True) for shape in shapes)
 
     def both_ways(function: Callable[..., Tensor], *arguments: Any) -> Callable[[], object]:
@@ -115,7 +112,7 @@ def _torch_twins(examples: Examples) -> Twins:
     seen, expand, project, table = (torch.randn(size, requires_grad=True) for size in sizes)
     keep = F.dropout(torch.ones(len(batch.owner), FEATURES), 0.15)
     active = F.dropout(torch.ones(len(batch.owner), 192), 0.65)  # with the ReLU, about as sparse as a trained block
-    embedded = batch.codes, torch.from_numpy(np.cumsum((0, *FIELDS[:-1]))), table, keep
+    embedded = batch.codes, torch.from_numpy(CODE_STARTS[:-1]), table, keep
     mlp = x, seen, expand, project, active
     return {
         "embed": (both_ways(ops.embed, *embedded), both_ways(ops.embed_plain, *embedded)),

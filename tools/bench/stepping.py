@@ -33,8 +33,8 @@ def finish(device: torch.device) -> None:
 
 
 def tuner_of(model: Model, device: torch.device, changes: Changes | None = None) -> FineTuner:
-    [method] = ttt_configs([model.config], changes or {}, device.type == "cuda")
-    return FineTuner(model.to(device), method, fast_dtype(device))
+    [config] = ttt_configs([model.config], changes or {}, device.type == "cuda")
+    return FineTuner(model.to(device), config, fast_dtype(device))
 
 
 def product_rate(device: torch.device, dtype: torch.dtype) -> float:
@@ -57,13 +57,13 @@ def product_rate(device: torch.device, dtype: torch.dtype) -> float:
 class Stepper:
     """A tuner at the start of test-time training. Every call repeats the same batches or views."""
 
-    def __init__(self, tuner: FineTuner, tasks: Sequence[Task], seed: int = 0, feeder_threads: int = 1) -> None:
-        self.device, self._voting = tuner.model.device, tuner.method.voting
-        self._threads = feeder_threads if self.device.type == "cuda" else 0
-        self.course = TaskVariants(tasks, self._voting.variants, np.random.default_rng(seed))
-        self.trainer = trainer = tuner.begin(self.course.task_ids, seed)
+    def __init__(self, tuner: FineTuner, tasks: Sequence[Task], seed: int = 0, loader_threads: int = 1) -> None:
+        self.device, self._voting = tuner.model.device, tuner.config.voting
+        self._threads = loader_threads if self.device.type == "cuda" else 0
+        self.variants = TaskVariants(tasks, self._voting.variants, np.random.default_rng(seed))
+        self.trainer = trainer = tuner.begin(self.variants.task_ids, seed)
         stream = Stream(seed, few_shapes=trainer.backward.few_shapes)
-        self.sampler = tuner.model.sampler(self.course.examples, trainer.recipe, stream)
+        self.sampler = tuner.model.sampler(self.variants.examples, trainer.recipe, stream)
 
     def train(self, count: int) -> int:
         """Takes `count` steps, and gives the number of examples."""
@@ -75,6 +75,6 @@ class Stepper:
 
     def predict(self, count: int) -> int:
         """Predicts `count` rounds, and gives the number of views."""
-        questions, rows = self.course.ask(0, range(self._voting.round_views))
+        questions, rows = self.variants.ask(0, range(self._voting.round_views))
         rng, trainer = np.random.default_rng(0), self.trainer
         return sum(len(predict(trainer.model, trainer.backward.dtype, questions, rows, rng)) for _ in range(count))

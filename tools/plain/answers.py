@@ -1,7 +1,4 @@
-"""Views, windows, decoding, voting and fingerprints."""
-
-from collections import defaultdict
-from collections.abc import Sequence
+"""Views, windows, decoding and fingerprints."""
 
 import numpy as np
 
@@ -35,14 +32,6 @@ def find_window(grid: np.ndarray, output: np.ndarray, boxes_only: bool) -> tuple
     best = [place for place in places if agreeing[place] == most]
     top, left = best[0] if best else (0, 0)
     return top, left, most if len(best) == 1 else -1
-
-
-def vote(grids: Sequence[np.ndarray], weights: Sequence[float]) -> list[tuple[np.ndarray, float]]:
-    totals: dict[tuple[tuple[int, ...], bytes], float] = defaultdict(float)
-    for grid, weight in zip(grids, weights, strict=True):
-        totals[grid.shape, grid.tobytes()] += weight
-    ranked, whole = sorted(totals.items(), key=lambda item: -item[1]), sum(weights)
-    return [(np.frombuffer(cells, np.uint8).reshape(shape), total / whole) for (shape, cells), total in ranked]
 
 
 def canonical(pair: Pair) -> tuple[int, ...]:

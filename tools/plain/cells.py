@@ -1,4 +1,4 @@
-"""What the feature kernels compute, said slowly in numpy."""
+"""What the kernels of the compact model's inputs compute, said slowly in numpy."""
 
 from collections.abc import Sequence
 from fractions import Fraction
@@ -7,14 +7,17 @@ import numpy as np
 
 from solver.grids.examples import Examples
 from solver.grids.views import Views
+from solver.models.compact.inputs.table import INPUTS
 from tools.plain import sites as plain_sites
 from tools.plain.answers import plain_view
 from tools.plain.groups import (
     COMPASS,
     OUTSIDE,
     Array,
+    Named,
     background,
     box,
+    by_name,
     content_box,
     group_codes,
     groupings,
@@ -43,7 +46,7 @@ def part_offsets(side: int, hint: int) -> list[int]:
     return [index * (side - hint) // max(count - 1, 1) for index in range(count)]
 
 
-def links(grid: Array, frame: Array, back: int, hint: Sequence[int], objects: Array) -> Array:
+def links(grid: Array, frame: Array, back: int, hint: Sequence[int], objects: Array) -> Named:
     cells = np.arange(frame.size).reshape(frame.shape)
     inputs = cells[: grid.shape[0], : grid.shape[1]]
     (row_axis, row_period), (col_axis, col_period) = regularity(grid, back), regularity(grid.T, back)
@@ -62,20 +65,23 @@ def links(grid: Array, frame: Array, back: int, hint: Sequence[int], objects: Ar
     found = []
     for row, col in np.ndindex(frame.shape):
         top, bottom, left, right = box(objects == objects[row, col])
-        places = [
-            (stretched(row, grid.shape[0], hint[0]), stretched(col, grid.shape[1], hint[1])),
-            *[(row + r, col + c) for r, c in [*parts, (crop_top, crop_left)]],
-            *[(top + bottom - row, col), (row, left + right - col)],
-            *[(row_axis - row, col), (row, col_axis - col), (row_axis - row, col_axis - col)],
-        ]
+        places = {
+            "scaled": [(stretched(row, grid.shape[0], hint[0]), stretched(col, grid.shape[1], hint[1]))],
+            "part": [(row + r, col + c) for r, c in parts],
+            "cropped": [(row + crop_top, col + crop_left)],
+            "flipped": [(top + bottom - row, col), (row, left + right - col)],
+            "mirrored": [(row_axis - row, col), (row, col_axis - col), (row_axis - row, col_axis - col)],
+        }
         found.append(
-            [at(cells, row + r, col + c) for r, c in COMPASS]
-            + [ray(row, col, r, c, back) for r, c in COMPASS]
-            + [tile[row % tile.shape[0], col % tile.shape[1]] for tile in tiles]
-            + [at(inputs, r, c) for r, c in places]
-            + [ray(row, col, r * row_period, c * col_period, None) for r, c in COMPASS[::2]]
+            {name: [at(inputs, r, c) for r, c in some] for name, some in places.items()}
+            | {
+                "neighbour": [at(cells, row + r, col + c) for r, c in COMPASS],
+                "ray": [ray(row, col, r, c, back) for r, c in COMPASS],
+                "tile": [tile[row % tile.shape[0], col % tile.shape[1]] for tile in tiles],
+                "repeat": [ray(row, col, r * row_period, c * col_period, None) for r, c in COMPASS[::2]],
+            }
         )
-    return np.array(found)
+    return by_name(found)
 
 
 def row_codes(grid: Array, back: int, rows: int, hint: int, place: float, row: int) -> list[int]:
@@ -98,24 +104,29 @@ def row_codes(grid: Array, back: int, rows: int, hint: int, place: float, row: i
     ]
 
 
-def cell_codes(grid: Array, frame: Array, back: int, hint: Sequence[int], place: Array, cell_links: Array) -> Array:
+def cell_codes(grid: Array, frame: Array, back: int, hint: Sequence[int], place: Array, all_links: Named) -> Named:
     rows = [row_codes(grid, back, frame.shape[0], hint[0], place[0], row) for row in range(frame.shape[0])]
     cols = [row_codes(grid.T, back, frame.shape[1], hint[1], place[1], col) for col in range(frame.shape[1])]
-    codes = []
-    for (row, col), linked in zip(np.ndindex(frame.shape), cell_links, strict=True):
-        own, seen = frame[row, col], np.append(frame, OUTSIDE)[linked]
-        distances = np.abs(np.array(np.divmod(linked[8:16], frame.shape[1])).T - (row, col)).max(axis=1)
+    linked, colours, codes = in_order(all_links, INPUTS["links"]), np.append(frame, OUTSIDE), []
+    for (row, col), seen, rays in zip(np.ndindex(frame.shape), colours[linked], all_links["ray"], strict=True):
+        own, ends = frame[row, col], colours[rays]
+        distances = np.abs(np.array(np.divmod(rays, frame.shape[1])).T - (row, col)).max(axis=1)
         codes.append(
-            [
-                *[own, own == back, [row == col, row + col == grid.shape[1] - 1, True].index(True)],
-                *rows[row],
-                *cols[col],
-                *np.select([seen == OUTSIDE, seen == own, seen == back], [0, 1, 2], 3),
-                *np.minimum(distances, 5) * (linked[8:16] >= 0),
-                *(seen[8:12] == seen[12:16]) & (seen[8:12] != OUTSIDE),
-            ]
+            {
+                "cell": [own, own == back, [row == col, row + col == grid.shape[1] - 1, True].index(True)],
+                "row": rows[row],
+                "column": cols[col],
+                "link": np.select([seen == OUTSIDE, seen == own, seen == back], [0, 1, 2], 3),
+                "ray_length": np.minimum(distances, 5) * (rays >= 0),
+                "rays_agree": (ends[:4] == ends[4:]) & (ends[:4] != OUTSIDE),
+            }
         )
-    return np.array(codes)
+    return by_name(codes)
+
+
+def in_order(entries: Named, names: Sequence[str]) -> Array:
+    """Side by side, in the order of the table of inputs."""
+    return np.column_stack([entries[entry] for entry in dict.fromkeys(name.partition(".")[0] for name in names)])
 
 
 def ranks(frame: Array, back: int, regions: Array) -> Array:
@@ -137,21 +148,24 @@ def describe(examples: Examples, row: int, views: Views, first: int) -> dict[str
     frame, back = on_frame(grid, shape), background(grid)
     labels = groupings(frame, back)
     sites = plain_sites.find_sites(grid, frame, back, labels[1])
-    relations = plain_sites.relations(grid, frame, back, labels[0], sites)
-    linked = np.hstack([links(grid, frame, back, hint, labels[1]), relations])
-    position = np.array(list(np.ndindex(frame.shape)))
-    codes = [group_codes(frame, grid.shape, back, grouping) for grouping in labels]
-    codes.append(plain_sites.bearing_codes(frame, back, labels[0], sites, linked[:, 8:16], relations[:, 0]))
-    pools = [*(grouping.ravel() for grouping in labels), position * (shape[1], 1)]
+    all_links = links(grid, frame, back, hint, labels[1]) | plain_sites.relations(grid, frame, back, labels[0], sites)
+    linked, position = in_order(all_links, INPUTS["links"]), np.array(list(np.ndindex(frame.shape)))
+    groups = dict(zip(("region", "object", "colour"), labels, strict=True))
+    codes = cell_codes(grid, frame, back, hint, place, all_links)
+    codes |= {name: group_codes(frame, grid.shape, back, grouping) for name, grouping in groups.items()}
+    codes |= plain_sites.geometry_codes(frame, back, labels[0], sites, all_links["ray"], all_links["nearest"][:, 0])
+    pools = {name: grouping.ravel() for name, grouping in groups.items()}
+    pools |= {"row": position[:, 0] * shape[1], "column": position[:, 1]}
+    pools |= plain_sites.pools(frame, back, labels[0], sites)
     target = on_frame(output, shape)
     if (corner := examples.corners[row])[0] >= 0:
         unviewed = on_frame(colours[examples.pairs.pair(row).output], examples.frames[row])
         target = plain_view(np.roll(unviewed, corner, (0, 1)), symmetry)
     return {
-        "codes": np.hstack([cell_codes(grid, frame, back, hint, place, linked), *codes]),
+        "codes": in_order(codes, INPUTS["codes"]),
         "links": np.where(linked < 0, -1, linked + first),
         "sources": np.column_stack([np.append(frame, OUTSIDE)[linked], frame.ravel()]),
-        "pools": first + np.column_stack([*pools, plain_sites.pools(frame, back, labels[0], sites)]),
+        "pools": first + in_order(pools, INPUTS["pools"]),
         "position": position,
         "ranks": ranks(frame, back, labels[0]),
         "target": target.ravel(),

@@ -1,14 +1,19 @@
-"""What the kernels of `solver/grids/objects.py` compute, said slowly in numpy."""
+"""What the kernels of objects and of group codes compute, said slowly in numpy."""
 
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
-Array: TypeAlias = np.ndarray[Any, Any]
+type Array = np.ndarray[Any, Any]
+type Named = dict[str, Array]  # an entry of the table of inputs -> its values, with a row for each cell
 
 OUTSIDE = 10
 COMPASS = [(-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1)]
+
+
+def by_name(cells: Sequence[Mapping[str, Any]]) -> Named:
+    return {name: np.array([cell[name] for cell in cells]) for name in cells[0]}
 
 
 def background(grid: Array) -> int:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tools.plain.groups import COMPASS, OUTSIDE, Array, box, place_code
+from tools.plain.groups import COMPASS, OUTSIDE, Array, Named, box, by_name, place_code
 
 Box = tuple[int, int, int, int]  # top, bottom, left, right
 Cell = tuple[int, int]
@@ -128,8 +128,7 @@ def settled(grid: Array, frame: Array, back: int, quarter_turns: int) -> Array:
     return links
 
 
-def relations(grid: Array, frame: Array, back: int, regions: Array, sites: Sites) -> Array:
-    """The links from NEAREST on."""
+def relations(grid: Array, frame: Array, back: int, regions: Array, sites: Sites) -> Named:
     templates = {label: template(frame, sites, label) for label in sites.figures}
     kindred, falls = kin(frame, back, regions), [settled(grid, frame, back, way) for way in range(4)]
     diagonals = [(sign, diagonal_shift(grid, back, sign)) for sign in (1, -1)]
@@ -145,24 +144,31 @@ def relations(grid: Array, frame: Array, back: int, regions: Array, sites: Sites
         rows, cols = range(top, bottom + 1), range(left, right + 1)
         tilings = [(rows, cols), (range(top, bottom + 1 + gap), range(left, right + 1 + gap))]
         apart, total = (top + bottom - left - right) // 2, (top + bottom + left + right) // 2
-        places: list[tuple[int, ...]] = [
-            tuple(turn(symmetry, (row, col)) + shift),
-            *[(top + bottom - row, col), (row, left + right - col), (top + bottom - row, left + right - col)],
-            *[(col + apart, row - apart), (total - col, total - row)],
-            *[
+        places: dict[str, list[tuple[int, ...]]] = {
+            "template": [tuple(turn(symmetry, (row, col)) + shift)],
+            "site_turned": [
+                *[(top + bottom - row, col), (row, left + right - col), (top + bottom - row, left + right - col)],
+                *[(col + apart, row - apart), (total - col, total - row)],
+            ],
+            "site_tiled": [
                 (down[(row - top) % len(down)], across[(col - left) % len(across)])
                 for down, across in [*tilings, ([*rows, *rows[::-1]], [*cols, *cols[::-1]])]
             ],
-            *[(row + r * (len(rows) + gap), col + c * (len(cols) + gap)) for r, c in COMPASS[::2]],
-        ]
+            "beside": [(row + r * (len(rows) + gap), col + c * (len(cols) + gap)) for r, c in COMPASS[::2]],
+            "diagonal": [(shift + sign * col, sign * (row - shift)) for sign, shift in diagonals],
+        }
         twins = [row * frame.shape[1] + col - region + x for x in kindred[region] if frame.flat[x] != frame[row, col]]
         found.append(
-            [nearest(frame, back, (row, col)), *(at(*place) for place in places)]
-            + [*extremes(frame, [frame[cell] for cell in sites.figures[label]]), *borders(region), [*twins, -1][0]]
-            + [at(shift + sign * col, sign * (row - shift)) for sign, shift in diagonals]
-            + [fall[row, col] for fall in falls]
+            {name: [at(*place) for place in some] for name, some in places.items()}
+            | {
+                "nearest": [nearest(frame, back, (row, col))],
+                "site_colour": extremes(frame, [frame[cell] for cell in sites.figures[label]]),
+                "bordering": borders(region),
+                "twin": [*twins, -1][:1],
+                "settled": [fall[row, col] for fall in falls],
+            }
         )
-    return np.array(found)
+    return by_name(found)
 
 
 def extremity(value: int, among: Iterable[int]) -> int:
@@ -188,7 +194,7 @@ def axis_codes(frame: Array, sites: Sites, near: int, cell: Cell, axis: int) -> 
     ]
 
 
-def spot_codes(frame: Array, cell: Cell, near: int, rays: Array) -> list[int]:
+def spot_codes(frame: Array, cell: Cell, near: int, rays: Array) -> dict[str, list[int]]:
     def is_square(top: int, left: int, side: int) -> bool:
         square = frame[top : top + side, left : left + side]
         return min(top, left) >= 0 and square.shape == (side, side) and bool((square == frame[cell]).all())
@@ -198,14 +204,15 @@ def spot_codes(frame: Array, cell: Cell, near: int, rays: Array) -> list[int]:
     slant = [near < 0, steps[0].min() == 0, steps[0].min() == distance, True].index(True)
     rings = next(ring for ring in range(16) if not is_square(row - ring - 1, col - ring - 1, 2 * ring + 3))
     cover = max(x for x in range(1, 6) if any(is_square(row - r, col - c, x) for r, c in np.ndindex(x, x)))
-    return [
-        *[min(distance, 9), distance % 2, distance % 3, slant, min(rings, 6), rings % 2, cover - 1],
-        *[length and 1 + length % 2 for length in lengths],
-        *[one and other and 2 + np.sign(one - other) for one, other in zip(lengths[:4], lengths[4:], strict=True)],
-    ]
+    return {
+        "nearest": [min(distance, 9), distance % 2, distance % 3, slant],
+        "square": [min(rings, 6), rings % 2, cover - 1],
+        "ray_parity": [length and 1 + length % 2 for length in lengths],
+        "ray_balance": [a and b and 2 + np.sign(a - b) for a, b in zip(lengths[:4], lengths[4:], strict=True)],
+    }
 
 
-def bearing_codes(frame: Array, back: int, regions: Array, sites: Sites, rays: Array, near: Array) -> Array:
+def geometry_codes(frame: Array, back: int, regions: Array, sites: Sites, rays: Array, near: Array) -> Named:
     sizes = Counter(regions.ravel().tolist())
     solid_sizes = {size for x, size in sizes.items() if frame.flat[x] not in (back, OUTSIDE)}
     kinds = {label: template(frame, sites, label)[0] for label in sites.figures}
@@ -215,28 +222,29 @@ def bearing_codes(frame: Array, back: int, regions: Array, sites: Sites, rays: A
         cell = row, col
         label, region, colour = sites.labels.item(cell), regions.item(cell), frame[cell]
         top, bottom, left, right = sites.boxes[label]
-        codes.append(
-            [
-                *axis_codes(frame, sites, near[index], cell, 0),
-                *axis_codes(frame, sites, near[index], cell, 1),
-                *spot_codes(frame, cell, near[index], rays[index]),
-                0 if sites.line_colour is None else 1 + (colour == sites.line_colour),
-                1 + np.sign(abs(2 * row - top - bottom) - abs(2 * col - left - right)),
-                kinds[label],
-                min(len({frame[figure] for figure in sites.figures[label]}), 4),
-                extremity(len(sites.figures[label]), map(len, sites.figures.values())),
-                extremity(sizes[region], (size for x, size in sizes.items() if frame.flat[x] == colour)),
-                min(sum(size >= sizes[region] for size in solid_sizes), 6) * (colour not in (back, OUTSIDE)),
-                min(borders[region], 3),
-            ]
-        )
-    return np.array(codes)
+        peers = [
+            0 if sites.line_colour is None else 1 + (colour == sites.line_colour),
+            1 + np.sign(abs(2 * row - top - bottom) - abs(2 * col - left - right)),
+            kinds[label],
+            min(len({frame[figure] for figure in sites.figures[label]}), 4),
+            extremity(len(sites.figures[label]), map(len, sites.figures.values())),
+            extremity(sizes[region], (size for x, size in sizes.items() if frame.flat[x] == colour)),
+            min(sum(size >= sizes[region] for size in solid_sizes), 6) * (colour not in (back, OUTSIDE)),
+            min(borders[region], 3),
+        ]
+        vertical, horizontal = (axis_codes(frame, sites, near[index], cell, axis) for axis in range(2))
+        spots = spot_codes(frame, cell, near[index], rays[index])
+        codes.append({"vertical": vertical, "horizontal": horizontal, "peers": peers} | spots)
+    return by_name(codes)
 
 
-def pools(frame: Array, back: int, regions: Array, sites: Sites) -> Array:
-    """By site, by place in any site, and by the shape of the region."""
+def pools(frame: Array, back: int, regions: Array, sites: Sites) -> Named:
     labels, kindred = sites.labels.ravel().tolist(), kin(frame, back, regions)
     cells = zip(np.ndindex(frame.shape), labels, strict=True)
     places = [(row - sites.boxes[label][0], col - sites.boxes[label][2]) for (row, col), label in cells]
     shapes = [kindred[region][0] for region in regions.flat]
-    return np.column_stack([[*map(labels.index, labels)], [*map(places.index, places)], shapes])
+    return {
+        "site": np.array([*map(labels.index, labels)]),
+        "place": np.array([*map(places.index, places)]),
+        "shape": np.array(shapes),
+    }

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from solver.arc.errors import InputError, SolverError, one_line
-from solver.models.positions import column_bonus
+from tools.position_study.biases import column_bonus
 from tools.position_study.plan import Arm
 from tools.position_study.tokens import PAD, SYMBOLS, places
 from tools.position_study.transformer import Translator

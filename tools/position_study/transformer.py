@@ -11,7 +11,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from solver.models.positions import RelativeBias, Rotation, column_bonus, rotary, sinusoids
+from solver.models.positions import Rotation, rotary, sinusoids
+from tools.position_study.biases import RelativeBias, column_bonus
 from tools.position_study.plan import Arm, Shape
 from tools.position_study.tokens import END, MOST_TOKENS, PAD, START, SYMBOLS, Places, places
 

@@ -37,6 +37,6 @@ class FineTuner:
             model.set_tasks(task_ids)
             self._backward = fastest_backward(model, self.dtype, self.config.recipe.dropout)
         torch.manual_seed(seed)  # for new embeddings and dropout
-        tables = {name: model.new_rows(self._offline[name], len(task_ids)) for name in model.task_tables}
+        tables = model.new_tables(self._offline, len(task_ids))
         model.load_state_dict(self._offline | tables)
         return Trainer(model, self.config.recipe, self._backward)

@@ -7,14 +7,16 @@ from torch import Tensor
 
 from solver.grids.examples import Examples
 from solver.grids.views import Views, composition_table, draw_views
+from solver.models.compact.chunks import CHUNK, chunks_needed
 from solver.models.compact.config import CompactRecipe
-from solver.models.compact.inputs.links import MESSAGE_LINKS, RAYS
-from solver.models.compact.inputs.packing import CHUNK, PADDING_RANK, chunks_needed, pack
+from solver.models.compact.inputs.packing import PADDING_RANK, pack
+from solver.models.compact.inputs.table import links_of
 from solver.models.interface import Batch, Draw, Stream
 
 SMALL_GRID_BIAS = 0.75  # a pair is drawn in proportion to its cost to the power of minus this
-FULL_GROUP = 100  # groups with fewer pairs are drawn less often, so that they are not learnt by heart
+FULL_GROUP = 100  # groups with fewer pairs are drawn less often, so that they are not memorised
 _COMPOSITIONS = composition_table()
+_NEAR, _FAR = len(links_of("near")), len(links_of("far"))
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,8 @@ def make_batch(
         }
     per_cell = {
         "codes": cells.codes,
-        "near": cells.links[:, :RAYS].copy(),
-        "far": cells.links[:, RAYS:MESSAGE_LINKS].copy(),
+        "near": cells.links[:, :_NEAR].copy(),
+        "far": cells.links[:, _NEAR : _NEAR + _FAR].copy(),
         "sources": cells.sources,
         "pools": cells.pools,
         "position": cells.position,
@@ -82,6 +84,8 @@ class CellSampler:
         self._chunks = max(recipe.batch_cells // CHUNK, int(self._costs.max()))
         group_sizes = np.bincount(examples.pairs.group)[examples.pairs.group]
         odds = np.sqrt(np.minimum(group_sizes / FULL_GROUP, 1)) / group_sizes * (self._costs + 1) ** -SMALL_GRID_BIAS
+        if stream.group_weights is not None:
+            odds *= stream.group_weights[examples.pairs.group]
         self._thresholds = np.cumsum(odds)[:-1] / odds.sum()
         self._draws = 8 + int(1.2 * self._chunks / np.average(self._costs, weights=odds))
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal, Self
+from typing import Literal, Self
 
+from solver.arc.errors import InputError
+from solver.models.compact.inputs.table import INPUTS
 from solver.models.settings import Config, Count, CountOrZero, Odds, Recipe, Share, VotingConfig, Width
 
-if TYPE_CHECKING:
-    from solver.models.compact.model import CompactModel
-
+MAX_BLOCKS = 256
 # Messages are copied in words of 4 values, and half of the task vector has a part for each of the 8 symmetries.
 _MULTIPLES = {"width": 4, "near_width": 4, "far_width": 4, "pool_width": 4, "task_width": 16}
 
@@ -43,6 +43,7 @@ class CompactRecipe(Recipe):
 @dataclass(frozen=True, kw_only=True)
 class CompactConfig(Config):
     family = "compact"
+    inputs = INPUTS
 
     blocks: str = "fnnfna" * 2  # f: far links and pools, n: neighbours, a: attention
     width: Width = 128
@@ -60,16 +61,13 @@ class CompactConfig(Config):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.require("blocks", bool(self.blocks) and set(self.blocks) <= set("fna"), "made of the letters f, n and a")
+        if len(self.blocks) > MAX_BLOCKS:
+            raise InputError(f"blocks has {len(self.blocks)} letters; the limit is {MAX_BLOCKS}")
         for name, multiple in _MULTIPLES.items():
             self.require(name, getattr(self, name) % multiple == 0, f"a multiple of {multiple}")
 
     def view_cost(self, height: int, width: int) -> float:
         return height * width
-
-    def build(self, task_ids: Sequence[str]) -> "CompactModel":
-        from solver.models.compact.model import CompactModel
-
-        return CompactModel(self, task_ids)
 
     def offline_recipe(self, on_gpu: bool) -> CompactRecipe:
         cells = 131072 if on_gpu else 4096

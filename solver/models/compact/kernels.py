@@ -10,7 +10,7 @@ from numba import types
 from numba.extending import overload
 
 from solver.grids.jit import inner, kernel
-from solver.models.compact.inputs.packing import CHUNK
+from solver.models.compact.chunks import CHUNK
 
 EPSILON = 1e-6
 

@@ -12,17 +12,18 @@ from torch import Tensor, nn
 from solver.arc.tasks import COLOURS
 from solver.grids.objects import OUTSIDE
 from solver.models.compact.batches import CellBatch
-from solver.models.compact.inputs.links import LINKS, MESSAGE_LINKS, RAYS
-from solver.models.compact.inputs.packing import POOLS
+from solver.models.compact.inputs.table import INPUTS, links_of
 from solver.models.compact.ops import add_mlp, chunked, gather, modulate
+from solver.models.interface import InputAxis
 from solver.models.positions import rotary
+from solver.models.settings import Inputs
 
 HEAD_SIZE = 32
 ROTARY_BASE = 40.0
 
 
 @dataclass
-class Scene:
+class BatchContext:
     """What every layer needs to know about a batch, worked out once."""
 
     batch: CellBatch
@@ -78,18 +79,26 @@ class LinkBlock(nn.Module):
 
     def __init__(self, width: int, hidden: int, link_width: int, pool_width: int, far: bool) -> None:
         super().__init__()
-        self.far, self.pool_width = far, pool_width
-        links, self.pools = (MESSAGE_LINKS - RAYS, POOLS) if far else (RAYS, 0)
-        self.message = nn.Linear(width, link_width + self.pools * pool_width, bias=False)
-        self.expand = nn.Linear(width + links * link_width + self.pools * pool_width, hidden, bias=False)
+        self.far, self.width, self.link_width, self.pool_width = far, width, link_width, pool_width
+        axes = self.input_axes(INPUTS)
+        self.message = nn.Linear(width, axes["message.weight"].length, bias=False)
+        self.expand = nn.Linear(axes["expand.weight"].length, hidden, bias=False)
         self.project = _residual_output(hidden, width)
 
-    def forward(self, x: Tensor, film: Tensor, scene: Scene) -> Tensor:
-        batch = scene.batch
+    def input_axes(self, inputs: Inputs) -> dict[str, InputAxis]:
+        links = {f"link {name}": self.link_width for name in links_of("far" if self.far else "near", inputs["links"])}
+        pools = {f"pool {name}": self.pool_width for name in inputs["pools"] if self.far}
+        return {
+            "message.weight": InputAxis(0, {"to links": self.link_width} | pools, spread=self.width**-0.5),
+            "expand.weight": InputAxis(1, {"own": self.width} | links | pools),
+        }
+
+    def forward(self, x: Tensor, film: Tensor, context: BatchContext) -> Tensor:
+        batch = context.batch
         own = modulate(x, film, batch.owner)
-        links = batch.far if self.far else batch.near
-        seen = gather(own, self.message(own), links, batch.pools[:, : self.pools], self.pool_width)
-        return add_mlp(x, seen, self.expand.weight, self.project.weight, scene.keep(self.expand.out_features))
+        links, pools = (batch.far, batch.pools) if self.far else (batch.near, batch.pools[:, :0])
+        seen = gather(own, self.message(own), links, pools, self.pool_width)
+        return add_mlp(x, seen, self.expand.weight, self.project.weight, context.keep(self.expand.out_features))
 
 
 class AttentionBlock(nn.Module):
@@ -101,11 +110,11 @@ class AttentionBlock(nn.Module):
         self.key_value = nn.Linear(width, 2 * HEAD_SIZE, bias=False)
         self.project = _residual_output(heads * HEAD_SIZE, width)
 
-    def forward(self, x: Tensor, film: Tensor, scene: Scene) -> Tensor:
-        own = modulate(x, film, scene.batch.owner)
-        keys, values = self.key_value(scene.at_landmarks(own)).chunk(2, dim=-1)  # (B, K, HEAD_SIZE) each
-        weights = scene.attention(self.query(own).unflatten(1, (-1, HEAD_SIZE)), keys)
-        read = torch.bmm(weights, scene.per_chunk(values)).view(len(x), -1)  # (N, H * HEAD_SIZE)
+    def forward(self, x: Tensor, film: Tensor, context: BatchContext) -> Tensor:
+        own = modulate(x, film, context.batch.owner)
+        keys, values = self.key_value(context.at_landmarks(own)).chunk(2, dim=-1)  # (B, K, HEAD_SIZE) each
+        weights = context.attention(self.query(own).unflatten(1, (-1, HEAD_SIZE)), keys)
+        read = torch.bmm(weights, context.per_chunk(values)).view(len(x), -1)  # (N, H * HEAD_SIZE)
         return torch.addmm(x, read, self.project.weight.T)
 
 
@@ -118,12 +127,17 @@ class CopyHead(nn.Module):
 
     def __init__(self, width: int, role_width: int) -> None:
         super().__init__()
-        self.widths = [OUTSIDE + 1, LINKS + 1, 1, HEAD_SIZE, role_width, role_width]
+        self.widths = [OUTSIDE + 1, len(INPUTS["links"]) + 1, 1, HEAD_SIZE, role_width, role_width]
         self.read = nn.Linear(width, sum(self.widths))
         self.key = nn.Linear(width, HEAD_SIZE, bias=False)
 
-    def forward(self, x: Tensor, film: Tensor, roles: Tensor, scene: Scene) -> Tensor:
-        batch = scene.batch
+    def input_axes(self, inputs: Inputs) -> dict[str, InputAxis]:
+        gates = {f"link {name}": 1 for name in inputs["links"]} | {"own colour": 1}
+        axis = InputAxis(0, {"named": self.widths[0]} | gates | {"the rest": sum(self.widths[2:])})
+        return {"read.weight": axis, "read.bias": axis}
+
+    def forward(self, x: Tensor, film: Tensor, roles: Tensor, context: BatchContext) -> Tensor:
+        batch = context.batch
         own = modulate(x, film, batch.owner)
         named, link_gates, pointer_gate, pointer, wanted, traits = self.read(own).split(self.widths, dim=1)
 
@@ -131,13 +145,13 @@ class CopyHead(nn.Module):
             1, batch.sources.long(), link_gates.float()
         )
 
-        weights = scene.attention(pointer[:, None], self.key(scene.at_landmarks(own)))  # (C, T, K)
-        pointed = torch.bmm(weights, scene.per_chunk(scene.at_landmarks(scene.colours))).flatten(0, 1)  # (N, 10)
+        weights = context.attention(pointer[:, None], self.key(context.at_landmarks(own)))  # (C, T, K)
+        pointed = torch.bmm(weights, context.per_chunk(context.at_landmarks(context.colours))).flatten(0, 1)  # (N, 10)
 
-        colours = chunked(scene.colours)
-        totals = scene.per_example(torch.bmm(colours.mT, chunked(traits)).float())  # (B, 10, R)
-        counts = scene.per_example(colours.sum(1, dtype=torch.float32)).clamp(min=1)[..., None]
-        descriptions = scene.per_chunk(roles + totals / counts)  # (C, 10, R)
+        colours = chunked(context.colours)
+        totals = context.per_example(torch.bmm(colours.mT, chunked(traits)).float())  # (B, 10, R)
+        counts = context.per_example(colours.sum(1, dtype=torch.float32)).clamp(min=1)[..., None]
+        descriptions = context.per_chunk(roles + totals / counts)  # (C, 10, R)
         described = torch.bmm(chunked(wanted), descriptions.mT).flatten(0, 1) * wanted.shape[1] ** -0.5
 
         return named + F.pad(copied[:, :COLOURS] + 4 * pointer_gate * pointed + described, (0, 1))

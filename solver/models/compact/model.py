@@ -12,17 +12,27 @@ from solver.arc.tasks import COLOURS
 from solver.grids.examples import NO_WINDOW, Examples
 from solver.grids.views import SYMMETRIES, draw_views, unchanged_views, undo_view, viewed_shape
 from solver.models.compact.batches import CellBatch, CellSampler, make_batch
+from solver.models.compact.chunks import CHUNK, chunks_needed
 from solver.models.compact.config import CompactConfig, CompactRecipe
 from solver.models.compact.decoding import likeliest_grid
-from solver.models.compact.inputs.features import FIELDS, PLACE_CODES
-from solver.models.compact.inputs.packing import CHUNK, chunks_needed
-from solver.models.compact.layers import AttentionBlock, CopyHead, LinkBlock, Scene
+from solver.models.compact.inputs.table import CODE_VALUES, CODES, INPUTS, code_at
+from solver.models.compact.layers import AttentionBlock, BatchContext, CopyHead, LinkBlock
 from solver.models.compact.muon import Muon
 from solver.models.compact.ops import chunked, embed
-from solver.models.interface import Attention, Model, Stream, Vote, require_finite
+from solver.models.interface import Attention, InputAxis, Model, Stream, Vote, require_finite
 from solver.models.positions import sinusoids
+from solver.models.settings import Inputs
 
-FEATURES = -(-sum(FIELDS) // 32) * 32  # one-hot columns, rounded up to suit matrix units
+
+def _one_hot_axis(codes: Sequence[str]) -> InputAxis:
+    """Padded to suit matrix units."""
+    segments = {f"code {name}": CODE_VALUES[name] for name in codes}
+    return InputAxis(1, segments | {"padding": -sum(segments.values()) % 32})
+
+
+FEATURES = _one_hot_axis(INPUTS["codes"]).length
+CODE_STARTS = np.cumsum([0, *CODE_VALUES.values()])  # among the features; the last is where the padding starts
+PLACE_CODES = code_at("row.on_canvas"), code_at("column.on_canvas")
 PREDICTION_CHUNKS = 128  # about how many go through the network at once
 LEAST_VOTE = 0.05  # a vote weighs this much more than the probability of its grid
 
@@ -36,9 +46,9 @@ class CompactModel(Model):
         super().__init__(config, task_ids)
         self.task_vectors = nn.Parameter(0.1 * torch.randn(len(task_ids), config.task_width))
         self.task_roles = nn.Parameter(0.1 * torch.randn(len(task_ids), COLOURS, config.role_width))
-        self.register_buffer("field_starts", torch.from_numpy(np.cumsum((0, *FIELDS[:-1]))), persistent=False)
+        self.register_buffer("field_starts", torch.from_numpy(CODE_STARTS[:-1].copy()), persistent=False)
         self.embed = nn.Linear(FEATURES, config.width, bias=False)
-        nn.init.normal_(self.embed.weight, std=len(FIELDS) ** -0.5)
+        nn.init.normal_(self.embed.weight, std=CODES**-0.5)
         self.embed_role = nn.Linear(config.role_width, config.width, bias=False)
         self.film = nn.Linear(config.task_width, (len(config.blocks) + 1) * 2 * config.width)
         self.blocks = nn.ModuleList(self._block(kind) for kind in config.blocks)
@@ -50,6 +60,13 @@ class CompactModel(Model):
             return AttentionBlock(config.width, config.heads)
         link_width = config.far_width if kind == "f" else config.near_width
         return LinkBlock(config.width, config.hidden, link_width, config.pool_width, far=kind == "f")
+
+    def input_axes(self, inputs: Inputs) -> dict[str, InputAxis]:
+        axes = {"embed.weight": _one_hot_axis(inputs["codes"])}
+        for prefix, module in self.named_modules():
+            if isinstance(module, LinkBlock | CopyHead):
+                axes |= {f"{prefix}.{name}": axis for name, axis in module.input_axes(inputs).items()}
+        return axes
 
     def viewed_tasks(self, batch: CellBatch) -> tuple[Tensor, Tensor]:
         """Each example's task vector (B, E) and colour roles (B, 10, R), turned and recoloured as its view is.
@@ -67,20 +84,20 @@ class CompactModel(Model):
         if dropout:
             roles = roles * (torch.rand_like(roles[..., :1]) >= dropout)
         films = self.film(vectors)
-        scene = Scene(batch, films.dtype, dropout, self.config.rotary == "2d", attended)
+        context = BatchContext(batch, films.dtype, dropout, self.config.rotary == "2d", attended)
         films = films.unflatten(1, (-1, 2, self.config.width)).transpose(0, 1).contiguous().float()  # (L, B, 2, D)
         *block_films, head_film = films.unbind()
 
-        x = self._embed(batch.codes, scene)  # (N, D)
-        x = x + torch.bmm(chunked(scene.colours), scene.per_chunk(self.embed_role(roles))).flatten(0, 1)
+        x = self._embed(batch.codes, context)  # (N, D)
+        x = x + torch.bmm(chunked(context.colours), context.per_chunk(self.embed_role(roles))).flatten(0, 1)
         for block, film in zip(self.blocks, block_films, strict=True):
-            x = block(x, film, scene)
-        return self.head(x, head_film, roles, scene)
+            x = block(x, film, context)
+        return self.head(x, head_film, roles, context)
 
-    def _embed(self, codes: Tensor, scene: Scene) -> Tensor:
-        keep = scene.keep(FEATURES)
+    def _embed(self, codes: Tensor, context: BatchContext) -> Tensor:
+        keep = context.keep(FEATURES)
         for field in PLACE_CODES if self.config.absolute != "learned" else ():
-            keep[:, sum(FIELDS[:field]) : sum(FIELDS[: field + 1])] = 0
+            keep[:, CODE_STARTS[field] : CODE_STARTS[field + 1]] = 0
         x = embed(codes, self.field_starts, self.embed.weight, keep)
         if self.config.absolute == "2d":
             x = x + sinusoids(torch.stack([codes[:, field] for field in PLACE_CODES], 1), x.shape[1]).to(x.dtype)

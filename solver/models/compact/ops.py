@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from solver.models.compact import kernels, sparse
-from solver.models.compact.inputs.packing import CHUNK
+from solver.models.compact.chunks import CHUNK
 
 
 def chunked(cells: Tensor) -> Tensor:
@@ -41,8 +41,7 @@ def embed(codes: Tensor, field_starts: Tensor, weight: Tensor, keep: Tensor) -> 
 
 def add_mlp(x: Tensor, seen: Tensor, expand: Tensor, project: Tensor, keep: Tensor) -> Tensor:
     """(N, D) `x` plus a ReLU network of `seen`, with one hidden layer. Most of its units are off for any one cell."""
-    is_sparse = _is_sparse(keep, x.shape[1], seen.shape[1])
-    return (_AddMlp.apply if is_sparse else add_mlp_plain)(x, seen, expand, project, keep)
+    return (_AddMlp.apply if _is_sparse(keep, x.shape[1]) else add_mlp_plain)(x, seen, expand, project, keep)
 
 
 def embed_plain(codes: Tensor, field_starts: Tensor, weight: Tensor, keep: Tensor) -> Tensor:
@@ -89,10 +88,10 @@ def _has_kernels(x: Tensor) -> bool:
     return x.is_cpu and x.dtype in (torch.float32, torch.bfloat16)
 
 
-def _is_sparse(keep: Tensor, *widths: int) -> bool:
+def _is_sparse(keep: Tensor, width: int) -> bool:
     """The sparse kernels use one thread and float32. On two threads, dense products are nearly as fast."""
     suits = keep.is_cpu and keep.dtype == torch.float32 and torch.get_num_threads() == 1
-    return suits and not any(width % sparse.LANES for width in widths)
+    return suits and not width % sparse.LANES
 
 
 def _array(tensor: Tensor) -> np.ndarray:
@@ -145,6 +144,8 @@ class _Gather(torch.autograd.Function):
 
 
 def _product(matrix: sparse.Sparse, dense: Tensor, rows: int, added: Tensor | None = None) -> Tensor:
+    if padding := -dense.shape[1] % sparse.LANES:  # what a cell sees may have any width
+        return _product(matrix, F.pad(dense, (0, padding)), rows)[:, :-padding]
     out = dense.new_zeros(rows, dense.shape[1]) if added is None else added.clone()
     sparse.add_product(matrix, _array(dense.contiguous()), _array(out))
     return out

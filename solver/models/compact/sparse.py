@@ -9,7 +9,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from solver.grids.jit import kernel
-from solver.models.compact.inputs.packing import CHUNK
+from solver.models.compact.chunks import CHUNK
 
 LANES = 64  # columns whose sums stay in registers
 SPAN = 128  # rows of a tall dense matrix that stay in the fastest cache, LANES columns at a time

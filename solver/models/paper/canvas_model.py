@@ -86,14 +86,18 @@ class CanvasModel(Model):
         return draw_placements(rng, sizes, self.config.max_side, self.config.scale, self.config.translation)
 
     def sampler(self, examples: Examples, recipe: PaperRecipe, stream: Stream) -> Sampler:
-        """Each epoch has every pair once. A step's loss is the mean over its pixels, however it is split."""
+        """Unweighted, an epoch has every pair once. A step's loss is the mean over its pixels, however it is split."""
         epoch_steps = recipe.epoch_steps(len(examples.pairs))
         own = math.ceil(recipe.batch / stream.processes)
         pass_size = math.ceil(own / math.ceil(own / recipe.pass_size))
 
         @lru_cache(2)
         def order(epoch: int) -> np.ndarray:
-            return np.random.default_rng([stream.seed, 0, epoch]).permutation(len(examples.pairs))
+            rng, count = np.random.default_rng([stream.seed, 0, epoch]), len(examples.pairs)
+            if stream.group_weights is None:
+                return rng.permutation(count)
+            odds = stream.group_weights[examples.pairs.group]
+            return rng.choice(count, count, p=odds / odds.sum())
 
         def draw(step: int) -> Draw:
             epoch, index = divmod(step, epoch_steps)

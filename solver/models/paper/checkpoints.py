@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from solver.arc.errors import InputError
+from solver.models.families import build_model
 from solver.models.paper.canvas_model import CanvasModel
 from solver.models.paper.config import CanvasConfig, UNetConfig, ViTConfig
 from solver.models.positions import angles
@@ -57,7 +58,7 @@ def their_name(family: str, name: str) -> str:
 def their_shapes(config: CanvasConfig, tasks: int) -> dict[str, tuple[int, ...]]:
     """Every key of a checkpoint of this configuration."""
     with torch.device("meta"):
-        ours = config.build([""] * tasks).state_dict()
+        ours = build_model(config, [""] * tasks).state_dict()
     shapes = {their_name(config.family, name): tuple(tensor.shape) for name, tensor in ours.items()}
     if isinstance(config, ViTConfig):
         shapes["positional_embed"] = (1, *shapes["positional_embed"])
@@ -115,7 +116,7 @@ def convert(state: Mapping[str, Tensor], stated: Mapping[str, Any]) -> CanvasMod
     tasks = len(tensors[TASK_TABLE])
     _require_shapes(shapes, their_shapes(config, tasks))
 
-    model = config.build([str(row) for row in range(tasks)])
+    model = build_model(config, [str(row) for row in range(tasks)])
     assert isinstance(model, CanvasModel)
     ours = {name: tensors[their_name(config.family, name)].view_as(own) for name, own in model.state_dict().items()}
     if isinstance(config, ViTConfig):

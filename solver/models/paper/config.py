@@ -4,13 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from solver.models.settings import Config, Count, Recipe, Share, VotingConfig, Width
-
-if TYPE_CHECKING:
-    from solver.models.paper.packed_vit import PackedViT
-    from solver.models.paper.unet import UNet
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,11 +93,6 @@ class ViTConfig(CanvasConfig):
         tokens = ((scale * height / self.patch + 1) * (scale * width / self.patch + 1) for scale in scales)
         return fmean(count * (1 + count / (2 * self.width + self.hidden)) for count in tokens)
 
-    def build(self, task_ids: Sequence[str]) -> "PackedViT":
-        from solver.models.paper.packed_vit import PackedViT
-
-        return PackedViT(self, task_ids)
-
 
 @dataclass(frozen=True, kw_only=True)
 class UNetConfig(CanvasConfig):
@@ -124,8 +115,3 @@ class UNetConfig(CanvasConfig):
 
     def view_cost(self, height: int, width: int) -> float:
         return 1.0  # always the whole canvas
-
-    def build(self, task_ids: Sequence[str]) -> "UNet":
-        from solver.models.paper.unet import UNet
-
-        return UNet(self, task_ids)

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from solver.arc.errors import InputError, SolverError, one_line
 from solver.arc.files import file_digest, prepare_output
+from solver.models.headers import WEIGHTS
 from solver.models.interface import Model
 from solver.models.paper.checkpoints import convert
 from solver.models.store import save_model
@@ -21,7 +22,7 @@ TRAINING_IDS = Path(__file__).with_name("arc1-train.txt")  # the rows of the pub
 def import_varc(source: str, out: Path) -> Model:
     """Write the checkpoint at the path `source`, or a published one by its short name, as a weight file."""
     published = source in REPOSITORIES and not Path(source).is_file()
-    prepare_output(out, [] if published else [Path(source)])
+    prepare_output(out, [] if published else [Path(source)], WEIGHTS)
     if out.exists() and out.stat().st_size:
         raise InputError(f"{out}: exists, and weights are never replaced; choose another --out")
     path = download(REPOSITORIES[source]) if published else Path(source)

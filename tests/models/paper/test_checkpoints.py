@@ -15,6 +15,7 @@ from torch.testing import assert_close
 from solver import Pair, load_tasks
 from solver.arc.pairs import PairTable
 from solver.models.catalogue import PRESETS
+from solver.models.families import build_model
 from solver.models.headers import read_header
 from solver.models.paper.canvas import Placements, draw_canvases
 from solver.models.paper.checkpoints import infer_config, their_name, their_shapes
@@ -68,7 +69,7 @@ def test_canvases_and_the_packed_loss_match_the_reference(tmp_path):
 @pytest.mark.parametrize("name", PARAMETERS)
 def test_presets_have_the_published_sizes_and_are_recognised_from_their_shapes(name):
     with torch.device("meta"):
-        assert sum(parameter.numel() for parameter in PRESETS[name].build([]).parameters()) == PARAMETERS[name]
+        assert sum(parameter.numel() for parameter in build_model(PRESETS[name], []).parameters()) == PARAMETERS[name]
     assert infer_config(their_shapes(PRESETS[name], 400), {}) == PRESETS[name]
 
 

@@ -1,4 +1,4 @@
-"""Small integer codes that describe each cell of a frame. A model reads each code as a one-hot vector."""
+"""Codes for a cell's colour, its row and column, and what its links lead to; and its rank as a landmark."""
 
 import numpy as np
 
@@ -6,25 +6,14 @@ from solver.arc.tasks import Grid
 from solver.grids.jit import inner
 from solver.grids.objects import BOTTOM, LEFT, OUTSIDE, RIGHT, SIZE, TOP
 from solver.grids.sizes import UNKNOWN
-from solver.models.compact.inputs.geometry import GEOMETRY_FIELDS, link_length
-from solver.models.compact.inputs.groups import GROUP_FIELDS, place_in_span
-from solver.models.compact.inputs.links import LINKS, NO_LINK, RAYS, content_box, stretched
+from solver.models.compact.inputs.geometry import link_length
+from solver.models.compact.inputs.groups import place_in_span
+from solver.models.compact.inputs.links import NO_LINK, RAYS, content_box, stretched
+from solver.models.compact.inputs.table import LINKS, POSITIONS, code_at, code_columns
 
-POSITIONS = 32  # a frame lies somewhere on a canvas of this side
-
-# How many values each code takes. A cell has, in this order: its colour, its row, its column, its links, its groups,
-# its geometry.
-COLOUR_FIELDS = (OUTSIDE + 1, 2, 3)
-LINE_FIELDS = (POSITIONS, 2, 3, 6, 6, 5, 4, 4, 4, 3, 3)
-LINK_FIELDS = (4,) * LINKS + (6,) * 8 + (2,) * 4
-FIELDS = COLOUR_FIELDS + 2 * LINE_FIELDS + LINK_FIELDS + 3 * GROUP_FIELDS + GEOMETRY_FIELDS
-
-LINE_CODES, GROUP_CODES = len(LINE_FIELDS), len(GROUP_FIELDS)
-ROWS_AT = len(COLOUR_FIELDS)
-PLACE_CODES = ROWS_AT, ROWS_AT + LINE_CODES  # the row and the column on the canvas
-LINKS_AT = ROWS_AT + 2 * LINE_CODES
-GROUPS_AT = LINKS_AT + len(LINK_FIELDS)
-GEOMETRY_AT = GROUPS_AT + 3 * GROUP_CODES
+CELL_AT, ROW_AT, COLUMN_AT = map(code_at, ("cell", "row", "column"))
+LINKS_AT, RAY_LENGTH_AT, RAYS_AGREE_AT = map(code_at, ("link", "ray_length", "rays_agree"))
+LINE_CODES = len(code_columns("row"))
 
 
 @inner
@@ -71,7 +60,7 @@ def describe_cells(
     codes: np.ndarray,
     sources: np.ndarray,
 ) -> None:
-    """Write each cell's codes up to GROUPS_AT, and into `sources` the colour at each link and then its own."""
+    """Write those codes, and into `sources` the colour at each link and then its own."""
     height, width = frame.shape
     colours = frame.ravel()
     row_codes = describe_rows(grid, back, height, hint[0], place[0])
@@ -79,12 +68,12 @@ def describe_cells(
     for row in range(height):
         for col in range(width):
             cell, own = row * width + col, frame[row, col]
-            codes[cell, 0] = own
-            codes[cell, 1] = own == back
-            codes[cell, 2] = 0 if row == col else 1 if row + col == grid.shape[1] - 1 else 2
+            codes[cell, CELL_AT] = own
+            codes[cell, CELL_AT + 1] = own == back
+            codes[cell, CELL_AT + 2] = 0 if row == col else 1 if row + col == grid.shape[1] - 1 else 2
             for field in range(LINE_CODES):
-                codes[cell, ROWS_AT + field] = row_codes[row, field]
-                codes[cell, ROWS_AT + LINE_CODES + field] = col_codes[col, field]
+                codes[cell, ROW_AT + field] = row_codes[row, field]
+                codes[cell, COLUMN_AT + field] = col_codes[col, field]
             sources[cell, LINKS] = own
             for index in range(LINKS):
                 link = links[cell, index]
@@ -92,10 +81,10 @@ def describe_cells(
                 sources[cell, index] = seen
                 codes[cell, LINKS_AT + index] = 0 if seen == OUTSIDE else 1 if seen == own else 2 if seen == back else 3
             for way in range(8):
-                codes[cell, LINKS_AT + LINKS + way] = min(link_length(cell, links[cell, RAYS + way], width), 5)
+                codes[cell, RAY_LENGTH_AT + way] = min(link_length(cell, links[cell, RAYS + way], width), 5)
             for way in range(4):
                 seen = sources[cell, RAYS + way]
-                codes[cell, LINKS_AT + LINKS + 8 + way] = seen != OUTSIDE and seen == sources[cell, RAYS + way + 4]
+                codes[cell, RAYS_AGREE_AT + way] = seen != OUTSIDE and seen == sources[cell, RAYS + way + 4]
 
 
 @inner

@@ -8,14 +8,11 @@ from solver.grids.objects import BOTTOM, LEFT, OUTSIDE, RIGHT, SIZE, TOP
 from solver.models.compact.inputs.groups import place_in_span
 from solver.models.compact.inputs.links import NEAREST, NO_LINK, RAYS
 from solver.models.compact.inputs.sites import NO_LINE, Sites
+from solver.models.compact.inputs.table import code_at
 
-# How many values each code takes, in the order in which the kernels below write them.
-AXIS_FIELDS = (9, 9, 9, 7, 7, 5, 2, 3, 8, 4, 6, 7, 7, 3)
-SPOT_FIELDS = (10, 2, 3, 4, 7, 2, 5, 3, 3, 3, 3, 3, 3, 3, 3, 4, 4, 4, 4)
-PEER_FIELDS = (3, 3, 3, 5, 4, 4, 7, 4)
-GEOMETRY_FIELDS = 2 * AXIS_FIELDS + SPOT_FIELDS + PEER_FIELDS
-AXIS_CODES = len(AXIS_FIELDS)
-PEERS_AT = 2 * AXIS_CODES + len(SPOT_FIELDS)
+AXES_AT = code_at("vertical"), code_at("horizontal")
+NEAREST_AT, SQUARE_AT, PEERS_AT = map(code_at, ("nearest", "square", "peers"))
+RAY_PARITY_AT, RAY_BALANCE_AT = map(code_at, ("ray_parity", "ray_balance"))
 
 
 @inner
@@ -31,7 +28,7 @@ def _extremity(value: int, least: int, most: int) -> int:
 
 @inner
 def describe_axis(frame: Grid, sites: Sites, links: np.ndarray, axis: int, codes: np.ndarray) -> None:
-    """Write AXIS_FIELDS. A *line* is a row for axis 0, and a column for axis 1."""
+    """Write the vertical or the horizontal codes. A *line* is a row for axis 0, and a column for axis 1."""
     width, lines = frame.shape[1], frame.shape[axis]
     step, colours, labels = 1 if axis else width, frame.ravel(), sites.labels.ravel()
     low, high = TOP + 2 * axis, BOTTOM + 2 * axis
@@ -73,7 +70,7 @@ def describe_axis(frame: Grid, sites: Sites, links: np.ndarray, axis: int, codes
                 _within(before - after, 1),
             )
         ):
-            codes[cell, axis * AXIS_CODES + field] = code
+            codes[cell, AXES_AT[axis] + field] = code
 
 
 @inner
@@ -106,25 +103,24 @@ def _squares(frame: Grid) -> tuple[np.ndarray, np.ndarray]:
 
 @inner
 def describe_spots(frame: Grid, links: np.ndarray, codes: np.ndarray) -> None:
-    """Write SPOT_FIELDS."""
-    width, at = frame.shape[1], 2 * AXIS_CODES
+    """Write the codes of the nearest figure, of squares, and of the rays' parity and balance."""
+    width = frame.shape[1]
     rings, cover = _squares(frame)
     for cell in range(frame.size):
         near = links[cell, NEAREST]
         distance = link_length(cell, near, width)
         down, right = abs(near // width - cell // width), abs(near % width - cell % width)
         slant = 0 if near == NO_LINK else 1 if down * right == 0 else 2 if down == right else 3
-        ring = rings[cell]
-        for field, code in enumerate(
-            (min(distance, 9), distance % 2, distance % 3, slant, min(ring, 6), ring % 2, cover[cell] - 1)
-        ):
-            codes[cell, at + field] = code
+        for field, code in enumerate((min(distance, 9), distance % 2, distance % 3, slant)):
+            codes[cell, NEAREST_AT + field] = code
+        for field, code in enumerate((min(rings[cell], 6), rings[cell] % 2, cover[cell] - 1)):
+            codes[cell, SQUARE_AT + field] = code
         for way in range(4):
             one = link_length(cell, links[cell, RAYS + way], width)
             other = link_length(cell, links[cell, RAYS + way + 4], width)
-            codes[cell, at + 7 + way] = 1 + one % 2 if one else 0
-            codes[cell, at + 11 + way] = 1 + other % 2 if other else 0
-            codes[cell, at + 15 + way] = 1 + _within(one - other, 1) if one and other else 0
+            codes[cell, RAY_PARITY_AT + way] = 1 + one % 2 if one else 0
+            codes[cell, RAY_PARITY_AT + way + 4] = 1 + other % 2 if other else 0
+            codes[cell, RAY_BALANCE_AT + way] = 1 + _within(one - other, 1) if one and other else 0
 
 
 @inner
@@ -138,7 +134,7 @@ def describe_peers(
     matches: np.ndarray,
     codes: np.ndarray,
 ) -> None:
-    """Write PEER_FIELDS: how a cell's site compares with the other sites, and its region with the other regions."""
+    """Write how a cell's site compares with the other sites, and its region with the other regions."""
     width, colours, labels = frame.shape[1], frame.ravel(), sites.labels.ravel()
     smallest, largest = np.full(OUTSIDE + 1, frame.size, np.int64), np.zeros(OUTSIDE + 1, np.int64)  # by colour
     ranks = np.zeros(frame.size + 1, np.int64)  # by size: how many sizes of figure regions are at least that

@@ -5,9 +5,9 @@ import numpy as np
 from solver.arc.tasks import Grid
 from solver.grids.jit import inner
 from solver.grids.objects import BOTTOM, LEFT, OUTSIDE, RIGHT, SIZE, TOP, measure_shapes
+from solver.models.compact.inputs.table import code_at
 
-# How many values each column of `describe_groups` takes.
-GROUP_FIELDS = (14, 2, 6, 8, 8, 4, 2, 5, 5, 6, 3, 4)
+GROUPS_AT = code_at("region"), code_at("object"), code_at("colour")  # in the order of `label_groupings`
 SIZE_STEPS = np.array([1, 2, 3, 4, 5, 6, 7, 8, 9, 12, 16, 25, 50])
 
 
@@ -58,7 +58,7 @@ def _standings(frame: Grid, back: int, measures: np.ndarray, hashes: np.ndarray)
 def describe_groups(
     frame: Grid, height: int, width: int, back: int, labels: np.ndarray, measures: np.ndarray, codes: np.ndarray
 ) -> None:
-    """Write GROUP_FIELDS for every cell into `codes`. `height` and `width` are the input's."""
+    """Write one grouping's codes from the first column of `codes` on. `height` and `width` are the input's."""
     hashes, euler, lopsided = measure_shapes(labels, measures)
     standing, twins = _standings(frame, back, measures, hashes)
     for row in range(frame.shape[0]):

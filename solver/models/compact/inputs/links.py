@@ -1,29 +1,6 @@
 """For each cell of a frame, the other cells that it may read from or copy.
 
-A link is a flat index into the frame, or NO_LINK. The columns, in order:
-
-    NEIGHBOURS  8  the adjacent cells, clockwise from above
-    RAYS        8  in those directions, the first cell that is neither background nor this cell's colour
-    TILES       8  the input repeated over the frame, under each symmetry
-    SCALED      1  the input stretched to the expected output size
-    PARTS       3  the next output-sized parts of the input, where the output is smaller
-    CROPPED     1  the input with its empty margin removed
-    FLIPPED     2  the mirror images within the cell's own object
-    MIRRORED    3  the images in the input's best horizontal axis, its best vertical axis, and both
-    REPEATS     4  up, right, down and left by the input's best period, until the colour differs
-    NEAREST     1  the nearest cell that is neither background nor this cell's colour
-    TEMPLATE    1  the same place at a fuller site that resembles the cell's own; see `sites.py`
-
-The network only copies colours over the rest, and sends no messages:
-
-    SITE_TURNED   5  the images in the four axes and the centre of the site's box
-    SITE_TILED    3  the site's box repeated: edge to edge, with gaps, and mirrored
-    BESIDE        4  one box and one gap further up, right, down and left
-    SITE_COLOURS  2  the commonest and the rarest colour of the site's figures
-    BORDERING     2  the commonest and the rarest colour along the cell's region, background aside
-    TWIN          1  the same cell of a region of the same shape and another colour
-    DIAGONAL      2  the images in the input's best axis along each diagonal
-    SETTLED       4  what would land here if all but the background fell up, right, down or left
+A link is a flat index into the frame, or NO_LINK. `table.py` says what each means.
 """
 
 import numpy as np
@@ -34,12 +11,11 @@ from solver.grids.objects import BOTTOM, LEFT, OUTSIDE, RIGHT, TOP
 from solver.grids.patterns import row_regularity
 from solver.grids.sizes import UNKNOWN
 from solver.grids.views import SYMMETRIES, source_cell, viewed_shape
+from solver.models.compact.inputs.table import link_at
 
 NO_LINK = -1
-NEIGHBOURS, RAYS, TILES, SCALED, PARTS, CROPPED, FLIPPED, MIRRORED, REPEATS = 0, 8, 16, 24, 25, 28, 29, 31, 34
-NEAREST, TEMPLATE, SITE_TURNED, SITE_TILED, BESIDE, SITE_COLOURS, BORDERING = 38, 39, 40, 45, 48, 52, 54
-TWIN, DIAGONAL, SETTLED, LINKS = 56, 57, 59, 63
-MESSAGE_LINKS = SITE_TURNED
+NEIGHBOURS, RAYS, TILES, SCALED, PARTS = map(link_at, ("neighbour", "ray", "tile", "scaled", "part"))
+CROPPED, FLIPPED, MIRRORED, REPEATS, NEAREST = map(link_at, ("cropped", "flipped", "mirrored", "repeat", "nearest"))
 COMPASS = np.array([(-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1)])
 
 
@@ -92,7 +68,7 @@ def _cast_rays(frame: Grid, skip: int, down: int, right: int, found: np.ndarray)
 def find_links(
     grid: Grid, frame: Grid, back: int, hint: tuple[int, int], objects: np.ndarray, boxes: np.ndarray, links: np.ndarray
 ) -> None:
-    """Write every cell's links before NEAREST. `objects` and `boxes` are the labels and measures of its objects."""
+    """Write the links that need no sites. `objects` and `boxes` are the labels and measures of the objects."""
     height, width = grid.shape
     stride = frame.shape[1]
     row_axis, row_period = row_regularity(grid, back)

@@ -17,29 +17,24 @@ from solver.grids.objects import (
     measure_groups,
 )
 from solver.grids.views import FLIP_COLUMNS, FLIP_ROWS, Views, apply_view, viewed_shape
-from solver.models.compact.inputs.features import (
-    FIELDS,
-    GEOMETRY_AT,
-    GROUP_CODES,
-    GROUPS_AT,
-    describe_cells,
-    rank_landmarks,
-)
+from solver.models.compact.chunks import CHUNK, chunks_needed
+from solver.models.compact.inputs.features import describe_cells, rank_landmarks
 from solver.models.compact.inputs.geometry import describe_axis, describe_peers, describe_spots
-from solver.models.compact.inputs.groups import describe_groups
-from solver.models.compact.inputs.links import LINKS, NEAREST, NO_LINK, find_links
+from solver.models.compact.inputs.groups import GROUPS_AT, describe_groups
+from solver.models.compact.inputs.links import NEAREST, NO_LINK, find_links
 from solver.models.compact.inputs.relations import bordering_tallies, find_relations
 from solver.models.compact.inputs.sites import Sites, find_sites, match_sites, nearest_figures
+from solver.models.compact.inputs.table import CODES, LINKS, POOLS, pool_at
 
-CHUNK = 32  # each example is padded to whole chunks, so a chunk has one owner
-POOLS = 8  # a cell's region, object, colour, row, column and site; its place in any site; its region's shape
+GROUP_POOLS = pool_at("region"), pool_at("object"), pool_at("colour")  # in the order of `label_groupings`
+ROW_POOL, COLUMN_POOL, SITE_POOL, PLACE_POOL, SHAPE_POOL = map(pool_at, ("row", "column", "site", "place", "shape"))
 PADDING_RANK = 2**14
 
 
 class Cells(NamedTuple):
     """N cells. Links and pools are indices among them, and never cross from one example to another."""
 
-    codes: np.ndarray  # (N, len(FIELDS))
+    codes: np.ndarray  # (N, CODES)
     links: np.ndarray  # (N, LINKS)
     sources: np.ndarray  # (N, LINKS + 1) the colour at each link, then the cell's own
     pools: np.ndarray  # (N, POOLS) the first cell of each pool that this cell is in
@@ -48,18 +43,13 @@ class Cells(NamedTuple):
     target: np.ndarray  # (N,) the output's colour, or OUTSIDE
 
 
-def chunks_needed(frames: np.ndarray) -> np.ndarray:
-    """(N, 2) frame shapes -> (N,) chunks."""
-    return -(-frames.prod(axis=1) // CHUNK)
-
-
 def pack(examples: Examples, rows: np.ndarray, views: Views, chunks: int = 0) -> tuple[Cells, np.ndarray]:
     """The cells of `examples[rows]` under `views`, padded to at least `chunks`, and where each example begins."""
     needed = chunks_needed(examples.frames[rows])
     firsts = (np.cumsum(needed) - needed) * CHUNK
     count = max(chunks, needed.sum()) * CHUNK
     cells = Cells(
-        codes=np.zeros((count, len(FIELDS)), np.uint8),
+        codes=np.zeros((count, CODES), np.uint8),
         links=np.full((count, LINKS), NO_LINK, np.int32),
         sources=np.full((count, LINKS + 1), OUTSIDE, np.uint8),
         pools=np.arange(count, dtype=np.int32).repeat(POOLS).reshape(count, POOLS),
@@ -128,7 +118,7 @@ def _describe(
         regions, objects = labels[0], labels[1]
         measures = measure_groups(regions), measure_groups(objects), measure_groups(labels[2])
         for grouping in range(3):
-            group_codes = codes[:, GROUPS_AT + grouping * GROUP_CODES :]
+            group_codes = codes[:, GROUPS_AT[grouping] :]
             describe_groups(frame, height, width, back, labels[grouping], measures[grouping], group_codes)
         rank_landmarks(frame, back, regions, measures[0], cells.ranks[first:])
 
@@ -142,11 +132,10 @@ def _describe(
         find_relations(grid, frame, back, regions, kin, borders, sites, matches, links)
 
         describe_cells(grid, frame, back, hint, views.place[index], links, codes, cells.sources[first:])
-        geometry = codes[:, GEOMETRY_AT:]
         for axis in range(2):
-            describe_axis(frame, sites, links, axis, geometry)
-        describe_spots(frame, links, geometry)
-        describe_peers(frame, back, regions, measures[0], borders, sites, matches, geometry)
+            describe_axis(frame, sites, links, axis, codes)
+        describe_spots(frame, links, codes)
+        describe_peers(frame, back, regions, measures[0], borders, sites, matches, codes)
         _find_pools(labels, sites, kin, cells.pools[first:])
         _place(rows, cols, first, cells)
 
@@ -164,9 +153,10 @@ def _find_pools(labels: np.ndarray, sites: Sites, kin: np.ndarray, pools: np.nda
             if of_place[place] < 0:
                 of_place[place] = cell
             for grouping in range(3):
-                pools[cell, grouping] = labels[grouping, row, col]
-            pools[cell, 3], pools[cell, 4] = row * width, col
-            pools[cell, 5], pools[cell, 6], pools[cell, 7] = of_site[site], of_place[place], kin[labels[0, row, col]]
+                pools[cell, GROUP_POOLS[grouping]] = labels[grouping, row, col]
+            pools[cell, ROW_POOL], pools[cell, COLUMN_POOL] = row * width, col
+            pools[cell, SITE_POOL], pools[cell, PLACE_POOL] = of_site[site], of_place[place]
+            pools[cell, SHAPE_POOL] = kin[labels[0, row, col]]
 
 
 @inner

@@ -1,23 +1,21 @@
-"""The links after NEAREST, which follow from what is in the input: `links.py` lists them."""
+"""The links that follow from what is in the input: its sites, shapes, diagonals and falling figures."""
 
 import numpy as np
 
 from solver.arc.tasks import COLOURS, Grid
 from solver.grids.jit import inner
 from solver.grids.objects import BOTTOM, LEFT, OUTSIDE, RIGHT, TOP
-from solver.models.compact.inputs.links import (
-    BORDERING,
-    COMPASS,
-    DIAGONAL,
-    NO_LINK,
-    SETTLED,
-    SITE_COLOURS,
-    SITE_TURNED,
-    TEMPLATE,
-    TWIN,
-    link_to,
-)
+from solver.models.compact.inputs.links import COMPASS, NO_LINK, link_to
 from solver.models.compact.inputs.sites import Sites, on_template
+from solver.models.compact.inputs.table import link_at
+
+TEMPLATE, SITE_TURNED, SITE_TILED, BESIDE = map(link_at, ("template", "site_turned", "site_tiled", "beside"))
+SITE_COLOURS, BORDERING, TWIN = map(link_at, ("site_colour", "bordering", "twin"))
+DIAGONAL, SETTLED = map(link_at, ("diagonal", "settled"))
+# The columns that `_link_in_sites` writes, in its order.
+IN_SITES = np.array(
+    [*range(SITE_TURNED, SITE_TURNED + 5), *range(SITE_TILED, SITE_TILED + 3), *range(BESIDE, BESIDE + 4)]
+)
 
 
 @inner
@@ -89,7 +87,7 @@ def _link_in_sites(grid: Grid, sites: Sites, matches: np.ndarray, links: np.ndar
                 (row, col - wide - gap),
             )
         ):
-            links[cell, SITE_TURNED + index] = link_to(r, c, height, width, stride)
+            links[cell, IN_SITES[index]] = link_to(r, c, height, width, stride)
         r, c = on_template(matches, label, row, col)
         links[cell, TEMPLATE] = link_to(r, c, height, width, stride)
 
@@ -153,7 +151,7 @@ def find_relations(
     matches: np.ndarray,
     links: np.ndarray,
 ) -> None:
-    """`links` has a row for each cell of the frame, and is NO_LINK so far."""
+    """`links` has a row for each cell of the frame, and these links are NO_LINK so far."""
     firsts = first_cells(frame)
     _link_in_sites(grid, sites, matches, links)
     _link_extremes(sites.tallies, sites.labels, firsts, SITE_COLOURS, links)
