@@ -1,0 +1,220 @@
+"""What a rule may do with each object."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from solver.programs import partners
+from solver.programs.directions import DIRECTIONS
+from solver.programs.language import DOWNS, RIGHTS, TURNS, Named, Operation, Sort, Term, Turn, operation, terms_of
+from solver.programs.objects import Objects
+from solver.programs.strokes import FAR, Origin, Path, Strokes, blocks, clearance, copies, paths, rays
+from solver.programs.templates import MAX_SCALE, match_templates
+
+_DOWN, _RIGHT = DOWNS[:, None], RIGHTS[:, None]
+_TARGETS = [term for term in partners.PARTNERS if term.operation not in (partners.contained, partners.turned_twin)]
+
+# The aims of each action, of which a rule takes one. Directions share eight slots, and partners have one each.
+AIMS: dict[Operation, Sequence[Term | None]] = {}
+
+
+def action(
+    cost: float, wording: str, *choices: Any, aims: Sequence[Term | None] = (None,)
+) -> Callable[[Callable[..., Strokes]], Operation]:
+    """A @ in the wording stands for the aim."""
+
+    def declare(kernel: Callable[..., Strokes]) -> Operation:
+        declared = operation(Sort.ACTION, cost, wording, *choices)(kernel)
+        AIMS[declared] = aims
+        return declared
+
+    return declare
+
+
+class Limit(Named):
+    UNTIL_IT_IS_BLOCKED, UNTIL_IT_TOUCHES_SOMETHING, TO_THE_EDGE, ONE_STEP_INTO_WHAT_IT_MEETS = range(4)
+
+
+class Route(Named):
+    ALONG_ITS_ROW, ALONG_ITS_COLUMN, DIAGONALLY = range(3)
+
+
+class Likeness(Named):
+    AS_IT_IS, TURNED_AS_NEEDED, TURNED_AND_SCALED_AS_NEEDED, WHATEVER_ITS_COLOURS = range(4)
+
+
+# In place
+
+
+@action(0.5, "paint it")
+def paint(objects: Objects) -> Strokes:
+    return copies(objects, objects.top, objects.left)
+
+
+def _grown_box(objects: Objects, by: int, hollow: bool) -> Strokes:
+    top, left, bottom, right = objects.boxes[:, :4].T
+    return blocks(objects, top - by, left - by, bottom + by, right + by, hollow)
+
+
+@action(1.5, "fill its box, grown by {}", [0, -1, 1, 2])
+def fill_box(objects: Objects, by: int) -> Strokes:
+    return _grown_box(objects, by, False)
+
+
+@action(2, "draw the edge of its box, grown by {}", [0, -1, 1, 2])
+def frame(objects: Objects, by: int) -> Strokes:
+    return _grown_box(objects, by, True)
+
+
+def _centred(objects: Objects, centre: np.ndarray, source: Any, turn: Any = 0, scale: int = 1) -> Strokes:
+    tall, wide = objects.tall[source] * scale, objects.wide[source] * scale
+    tall, wide = (wide, tall) if turn & 4 else (tall, wide)
+    return copies(objects, (centre[0] - tall + 1) // 2, (centre[1] - wide + 1) // 2, source, turn, scale)
+
+
+@action(2, "draw it {}", TURNS)
+def turn_over(objects: Objects, turn: Turn) -> Strokes:
+    return _centred(objects, objects.centre, np.arange(objects.count), turn)
+
+
+@action(5, "draw it {} times as large", [2, 3])
+def enlarge(objects: Objects, scale: int) -> Strokes:
+    return _centred(objects, objects.centre, np.arange(objects.count), scale=scale)
+
+
+@action(3, "complete it from a fuller one, {}", Likeness)
+def complete(objects: Objects, likeness: Likeness) -> Strokes:
+    turns = 8 if likeness in (Likeness.TURNED_AS_NEEDED, Likeness.TURNED_AND_SCALED_AS_NEEDED) else 1
+    scales = MAX_SCALE if likeness is Likeness.TURNED_AND_SCALED_AS_NEEDED else 1
+    source, turn, scale, top, left = match_templates(objects, turns, scales, likeness != Likeness.WHATEVER_ITS_COLOURS)
+    return copies(objects, top, left, source, turn, scale)
+
+
+# In directions
+
+
+def _moved(objects: Objects, down: Any, right: Any, turn: Any = 0, times: Any = 1) -> Strokes:
+    down, right = _DOWN * down, _RIGHT * right
+    times = times * objects.is_figure
+    return copies(objects, objects.top + down, objects.left + right, turn=turn, times=times, down=down, right=right)
+
+
+@action(1.5, "draw it one step @", aims=DIRECTIONS)
+def step(objects: Objects) -> Strokes:
+    return _moved(objects, 1, 1)
+
+
+@action(3, "draw it {} steps @", [2, 3, 4], aims=DIRECTIONS)
+def jump(objects: Objects, steps: int) -> Strokes:
+    return _moved(objects, steps, steps)
+
+
+@action(3.5, "draw it beside itself @, with a gap of {}", [0, 1], aims=DIRECTIONS)
+def beside(objects: Objects, gap: int) -> Strokes:
+    return _moved(objects, objects.tall + gap, objects.wide + gap)
+
+
+@action(3, "repeat it @, with gaps of {}", [0, 1], aims=DIRECTIONS)
+def repeat(objects: Objects, gap: int) -> Strokes:
+    return _moved(objects, objects.tall + gap, objects.wide + gap, times=30)
+
+
+@action(3, "mirror it @, with a gap of {}", [0, 1, -1], aims=DIRECTIONS)
+def mirror(objects: Objects, gap: int) -> Strokes:
+    return _moved(objects, objects.tall + gap, objects.wide + gap, abs(_DOWN) + 2 * abs(_RIGHT))
+
+
+@action(1, "slide it @ {}", Limit, aims=DIRECTIONS)
+def slide(objects: Objects, limit: Limit) -> Strokes:
+    figure, edge = clearance(objects)
+    met = figure < FAR
+    steps = (np.minimum(figure, edge), figure * met, edge, (figure + 1) * met)[limit]
+    return _moved(objects, steps, steps, times=met if limit % 2 else 1)
+
+
+@action(0, "cast rays from its {} @, {}", list(Origin)[:2], list(Path)[:4], aims=DIRECTIONS)
+def ray(objects: Objects, origin: Origin, path: Path) -> Strokes:
+    return rays(objects, origin, path)
+
+
+@action(3.5, "cast a ray from its centre @, {}", list(Path)[:3], aims=DIRECTIONS)
+def central_ray(objects: Objects, path: Path) -> Strokes:
+    return rays(objects, Origin.CENTRE, path)
+
+
+@action(3.5, "cast rays from its edge @, {}", list(Path)[4:6], aims=DIRECTIONS)
+def project(objects: Objects, path: Path) -> Strokes:
+    return rays(objects, Origin.EDGE, path)
+
+
+@action(3, "cast rays from its tip @, {}", list(Path)[6:], aims=DIRECTIONS)
+def bent_ray(objects: Objects, path: Path) -> Strokes:
+    return rays(objects, Origin.TIP, path)
+
+
+# With a partner
+
+
+@Objects.shared
+def _targets(objects: Objects) -> np.ndarray:
+    """(slots, n)"""
+    return np.array([objects[term] for term in _TARGETS])
+
+
+@action(2.5, "draw @ over it, centre on centre", aims=_TARGETS)
+def stamp(objects: Objects) -> Strokes:
+    return _centred(objects, objects.centre, _targets(objects))
+
+
+@action(4.5, "draw @ over it, corner on corner", aims=_TARGETS)
+def stamp_corner(objects: Objects) -> Strokes:
+    return copies(objects, objects.top, objects.left, _targets(objects))
+
+
+def _itself(objects: Objects) -> np.ndarray:
+    """(slots, n): each object, where it has that partner."""
+    return np.where(_targets(objects) < 0, -1, np.arange(objects.count))
+
+
+@action(3.5, "draw it over @, centre on centre", aims=_TARGETS)
+def move_onto(objects: Objects) -> Strokes:
+    return _centred(objects, objects.centre[:, _targets(objects)], _itself(objects))
+
+
+@action(4, "line it up with @, keeping to its {}", ["columns", "rows"], aims=_TARGETS)
+def align(objects: Objects, kept: str) -> Strokes:
+    other = _targets(objects)
+    top, left = (objects.top, objects.left[other]) if kept == "rows" else (objects.top[other], objects.left)
+    return copies(objects, top, left, _itself(objects))
+
+
+@action(3, "draw it {} about the centre of @", TURNS[:3], aims=_TARGETS)
+def reflect(objects: Objects, turn: Turn) -> Strokes:
+    rows, cols = objects.centre[:, _targets(objects)]
+    top = rows - objects.top - objects.tall + 1 if turn & 1 else objects.top
+    left = cols - objects.left - objects.wide + 1 if turn & 2 else objects.left
+    return copies(objects, top, left, _itself(objects), turn)
+
+
+@action(4, "repeat it at the step that leads to @", aims=_TARGETS)
+def carry_on(objects: Objects) -> Strokes:
+    down, right = (objects.centre[:, _targets(objects)] - objects.centre[:, None]) // 2
+    times = 30 * ((down != 0) | (right != 0))
+    return copies(objects, objects.top, objects.left, _itself(objects), times=times, down=down, right=right)
+
+
+@action(3, "connect it to @, first {}", Route, aims=_TARGETS)
+def connect(objects: Objects, route: Route) -> Strokes:
+    return paths(objects, _targets(objects), route)
+
+
+@action(4, "fill the box around it and @, grown by {}", [0, -1], aims=_TARGETS)
+def span(objects: Objects, by: int) -> Strokes:
+    other = _targets(objects)
+    top, left = np.minimum(objects.boxes[:, :2], objects.boxes[other, :2]).transpose(2, 0, 1)
+    bottom, right = np.maximum(objects.boxes[:, 2:4], objects.boxes[other, 2:4]).transpose(2, 0, 1)
+    return blocks(objects, top - by, left - by, np.where(other < 0, -1, bottom + by), right + by)
+
+
+ACTIONS = terms_of(Sort.ACTION)

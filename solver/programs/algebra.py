@@ -1,0 +1,283 @@
+"""Operations on whole grids. Each gives a new scene, or None where it does not apply to every grid."""
+
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import Any
+
+import numpy as np
+
+from solver.arc.tasks import Grid
+from solver.grids.jit import kernel
+from solver.programs import cell_attributes as cells
+from solver.programs import parses, repair
+from solver.programs.language import (
+    AXES,
+    NONE,
+    STRAIGHT,
+    TURNS,
+    Colour,
+    Direction,
+    End,
+    Line,
+    Named,
+    Sort,
+    Term,
+    Turn,
+    operation,
+)
+from solver.programs.repair import Regularity, turned
+from solver.programs.scene import Scene, extremes, tally
+
+on_scenes = partial(operation, Sort.GRID)
+COLOURS = tuple(Colour)[:NONE]
+
+
+def each_grid(function: Callable[..., Grid | None]) -> Callable[..., Scene | None]:
+    """Of a function of one grid and its background colour."""
+
+    @wraps(function)
+    def on_scene(scene: Scene, *arguments: Any) -> Scene | None:
+        return scene.with_grids([function(*each, *arguments) for each in zip(scene.grids, scene.backs, strict=True)])
+
+    return on_scene
+
+
+def box_of(mask: np.ndarray) -> tuple[slice, slice]:
+    rows, cols = np.flatnonzero(mask.any(1)), np.flatnonzero(mask.any(0))
+    return (slice(rows[0], rows[-1] + 1), slice(cols[0], cols[-1] + 1)) if len(rows) else (slice(0), slice(0))
+
+
+# The background
+
+
+@on_scenes(3, "take the commonest colour as the background")
+def commonest_back(scene: Scene) -> Scene:
+    return Scene(scene.grids, extremes(tally(scene.grid, scene.cells, len(scene.grids)))[0].tolist(), scene.inputs)
+
+
+@on_scenes(1, "take {} as the background", COLOURS)
+def fixed_back(scene: Scene, colour: int) -> Scene | None:
+    shared = all(np.count_nonzero(grid == colour) * 5 > grid.size * (colour > 0) for grid in scene.grids)
+    return Scene(scene.grids, [int(colour)] * len(scene.grids), scene.inputs) if shared else None
+
+
+# Symmetries and colours
+
+
+@on_scenes(1, "draw it {}", TURNS)
+@each_grid
+def turn(grid: Grid, back: int, symmetry: Turn) -> Grid:
+    return turned(grid, symmetry)
+
+
+@on_scenes(4, "erase all that is {}", COLOURS)
+def erase(scene: Scene, colour: int) -> Scene | None:
+    shared = scene.counts[:, colour].all()
+    return scene.with_cells(np.where(scene.cells == colour, scene.back, scene.cells)) if shared else None
+
+
+@on_scenes(5, "erase the colour with the {} area", End)
+def erase_extreme(scene: Scene, end: End) -> Scene:
+    return scene.with_cells(np.where(scene.cells == extremes(scene.counts)[end, scene.grid], scene.back, scene.cells))
+
+
+@on_scenes(6, "swap its two colours")
+@each_grid
+def swap(grid: Grid, back: int) -> Grid | None:
+    low, high = grid.min(), grid.max()
+    return low + high - grid if ((grid == low) | (grid == high)).all() else None
+
+
+@on_scenes(6, "give each cell that is in no 2x2 block of its colour the colour of the nearest such block")
+def denoise(scene: Scene) -> Scene:
+    solid = scene[cells.square] > 1
+    votes = np.where(np.append(solid, False)[scene.steps], scene.neighbours, NONE)
+    colours = extremes(tally(np.arange(len(solid)), votes, len(solid)))[0]
+    return scene.with_cells(np.where(solid, scene.cells, np.where(colours == NONE, scene.back, colours)))
+
+
+# Gravity
+
+
+@kernel
+def _settle(labels: np.ndarray, loose: np.ndarray, ahead: np.ndarray, colours: np.ndarray, back: np.ndarray) -> None:
+    """Move the loose objects a step at a time, all that can at once, until none can."""
+    free, moved = np.zeros(len(loose), np.int64), np.zeros((2, len(labels)), np.int64)
+    for _ in range(30):
+        for label in range(len(loose)):
+            free[label] = loose[label]
+        changed, moving = True, False
+        while changed:
+            changed = moving = False
+            for cell in range(len(labels)):
+                if labels[cell] >= 0 and free[labels[cell]]:
+                    moving = True
+                    if ahead[cell] < 0 or (labels[ahead[cell]] >= 0 and not free[labels[ahead[cell]]]):
+                        free[labels[cell]], changed = 0, True
+        if not moving:
+            return
+        for cell in range(len(labels)):
+            moved[0, cell], moved[1, cell] = -1, back[cell]
+        for cell in range(len(labels)):
+            if labels[cell] >= 0:
+                target = ahead[cell] if free[labels[cell]] else cell
+                moved[0, target], moved[1, target] = labels[cell], colours[cell]
+        for cell in range(len(labels)):
+            labels[cell], colours[cell] = moved[0, cell], moved[1, cell]
+
+
+def _fallen(scene: Scene, parse: Term, way: Direction, still: int) -> Scene:
+    objects, colours = scene[parse], scene.cells.copy()
+    _settle(objects.labels.copy(), objects.colour != still, scene.steps[way], colours, scene.back)
+    return scene.with_cells(colours)
+
+
+@on_scenes(3, "let each {} fall {}", [parses.dots(), parses.shapes()], STRAIGHT)
+def fall(scene: Scene, parse: Term, way: Direction) -> Scene:
+    return _fallen(scene, parse, way, -1)
+
+
+@on_scenes(3, "let each {} fall {}, unless it is {}", [parses.dots(), parses.shapes()], STRAIGHT, COLOURS)
+def fall_past(scene: Scene, parse: Term, way: Direction, colour: int) -> Scene | None:
+    return _fallen(scene, parse, way, colour) if scene.counts[:, colour].all() else None
+
+
+# Symmetry and period
+
+
+def _hiding(grid: Grid, hidden: np.ndarray) -> Grid:
+    return np.where(hidden, NONE, grid).astype(np.uint8)
+
+
+def _mended(grid: Grid, hidden: np.ndarray, regularity: Regularity) -> Grid:
+    common = np.bincount(grid[~hidden], minlength=1).argmax()
+    filled = repair.inpaint(_hiding(grid, hidden), common, regularity)
+    return np.where(filled == NONE, grid, filled)
+
+
+@on_scenes(1, "fill in all that is {} by the grid's {}", COLOURS, list(Regularity)[:3])
+def mend(scene: Scene, colour: int, regularity: Regularity) -> Scene | None:
+    if not all((grid == colour).any() for grid in scene.grids):
+        return None
+    return scene.with_grids([_mended(grid, grid == colour, regularity) for grid in scene.grids])
+
+
+def odd_patch(grid: Grid) -> np.ndarray:
+    """The cells of the colour without which the grid is most regular."""
+    colours = np.unique(grid).tolist()
+    maps = (repair.find_maps(_hiding(grid, grid == colour), NONE, 0xFF, 1 << 20, 3) for colour in colours)
+    return grid == colours[int(np.argmax([found[:, 3].sum() for found in maps]))]
+
+
+@on_scenes(7, "fill in the colour that spoils the grid's symmetries and periods")
+@each_grid
+def mend_patch(grid: Grid, back: int) -> Grid:
+    return _mended(grid, odd_patch(grid), Regularity.SYMMETRIES_AND_PERIODS)
+
+
+@on_scenes(4, "complete the drawing's {}", list(Regularity)[1:])
+@each_grid
+def complete(grid: Grid, back: int, regularity: Regularity) -> Grid:
+    count = {Regularity.PERIODS: 1, Regularity.SYMMETRIES: 3}.get(regularity, 2)
+    filled = repair.inpaint(_hiding(grid, grid == back), NONE, regularity, count, (0.5,))
+    return np.where(filled == NONE, back, filled)
+
+
+@on_scenes(5, "give each cell the commonest colour of its images under the grid's {}", list(Regularity)[:3])
+@each_grid
+def regularise(grid: Grid, back: int, regularity: Regularity) -> Grid:
+    return repair.majority(grid, back, regularity, 7 if regularity is Regularity.SYMMETRIES else 40)
+
+
+def _continued(line: np.ndarray, back: int) -> np.ndarray:
+    drawn = np.flatnonzero(line != back)
+    if len(drawn) < 2:
+        return line
+    seen = line[drawn[0] : drawn[-1] + 1].tobytes()
+    period = next(step for step in range(1, len(seen) + 1) if seen[step:] == seen[: len(seen) - step])
+    return line[drawn[0] + (np.arange(len(line)) - drawn[0]) % period]
+
+
+@on_scenes(7, "continue the pattern of each {}", AXES)
+@each_grid
+def continue_lines(grid: Grid, back: int, line: Line) -> Grid:
+    symmetry = Turn.TRANSPOSED * (line is Line.COLUMN)
+    return turned(np.array([_continued(row, back) for row in turned(grid, symmetry)]), symmetry)
+
+
+# Cutting
+
+
+@on_scenes(2.5, "crop it to what is drawn")
+@each_grid
+def trim(grid: Grid, back: int) -> Grid:
+    return grid[box_of(grid != back)]
+
+
+@on_scenes(4, "cut off its border")
+@each_grid
+def peel(grid: Grid, back: int) -> Grid:
+    return grid[1:-1, 1:-1]
+
+
+class Lines(Named):
+    ROWS_AND_COLUMNS, ROWS, COLUMNS = range(3)
+
+
+def _keeping(grid: Grid, rows: np.ndarray, cols: np.ndarray, lines: Lines = Lines.ROWS_AND_COLUMNS) -> Grid:
+    return grid[rows | (lines is Lines.COLUMNS)][:, cols | (lines is Lines.ROWS)]
+
+
+@on_scenes(3, "merge equal {} that are adjacent", Lines)
+@each_grid
+def compress(grid: Grid, back: int, lines: Lines) -> Grid:
+    rows, cols = np.append(True, (grid[1:] != grid[:-1]).any(1)), np.append(True, (grid[:, 1:] != grid[:, :-1]).any(0))
+    return _keeping(grid, rows, cols, lines)
+
+
+@on_scenes(4, "remove empty {}", Lines)
+@each_grid
+def squeeze(grid: Grid, back: int, lines: Lines) -> Grid:
+    return _keeping(grid, (grid != back).any(1), (grid != back).any(0), lines)
+
+
+@on_scenes(5, "remove the lines between its panels")
+@each_grid
+def join_panels(grid: Grid, back: int) -> Grid:
+    rows, cols = parses.dividers(grid, back)
+    return _keeping(grid, ~rows, ~cols)
+
+
+def summary(grid: Grid, rows: np.ndarray, cols: np.ndarray, ignored: int, back: int) -> Grid:
+    """A cell for each pair of numbers in `rows` and `cols`, in their commonest colour but the one `ignored`."""
+    groups, tall, wide = rows[:, None] * 32 | cols, rows.max() + 1, cols.max() + 1
+    counts = tally(np.maximum(groups, 0), np.where((groups < 0) | (grid == ignored), NONE, grid), 32 * max(tall, 1))
+    counts = counts.reshape(-1, 32, NONE + 1)[:tall, :wide]
+    return np.where(counts.any(2), counts.argmax(2), back)
+
+
+class Counting(Named):
+    BACKGROUND_ASIDE, BACKGROUND_INCLUDED = range(2)
+
+
+@on_scenes(4, "make each panel one cell of its commonest colour, {}", Counting)
+@each_grid
+def summarise_panels(grid: Grid, back: int, counting: Counting) -> Grid:
+    return summary(grid, *parses.panel_numbers(grid, back), NONE if counting else back, back)
+
+
+@on_scenes(6, "crop it to the smallest part that repeats")
+@each_grid
+def unit(grid: Grid, back: int) -> Grid:
+    for _ in range(2):
+        period = next(step for step in range(1, len(grid) + 1) if (grid[step:] == grid[: len(grid) - step]).all())
+        grid = grid[:period].T
+    return grid
+
+
+@on_scenes(3, "crop it to where it differs from the input")
+def crop_changes(scene: Scene) -> Scene | None:
+    if scene.shapes != scene.inputs.shapes:
+        return None
+    pairs = zip(scene.grids, scene.inputs.grids, strict=True)
+    return scene.with_grids([grid[box_of(grid != first)] for grid, first in pairs])

@@ -1,0 +1,79 @@
+"""Programs: steps that change the whole grid, and layers of rules."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from solver.arc.tasks import Grid
+from solver.programs.language import NONE, Kind, Operation, Sort, Term, operation
+from solver.programs.rules import Rule
+from solver.programs.scene import Scene
+
+
+class Layers(NamedTuple):
+    """Rules that all read the same scene. The first is painted on top."""
+
+    rules: tuple[Rule, ...]
+    cost: float
+
+    def drafts(self, scene: Scene) -> Iterator[Scene]:
+        """After each rule, from the lowest."""
+        cells = scene.cells
+        for rule in reversed(self.rules):
+            painted = rule.paint(scene)
+            cells = np.where(painted == NONE, cells, painted)
+            yield scene.with_cells(cells)
+
+    def operations(self) -> Iterator[Operation]:
+        return (one for rule in self.rules for term in rule.terms() for one in term.operations())
+
+
+class Program(NamedTuple):
+    steps: tuple[Term | Layers, ...] = ()
+    cost: float = 0.0  # its description length, in bits
+
+    def then(self, step: Term | Layers) -> "Program":
+        return Program((*self.steps, step), self.cost + step.cost)
+
+    def scenes(self, scene: Scene) -> Iterator[Scene]:
+        """After each step and each rule. It ends early at one that does not apply."""
+        for step in self.steps:
+            if isinstance(step, Layers):
+                yield from (drafts := list(step.drafts(scene)))
+                scene = drafts[-1]
+            elif (following := scene[step]) is None:
+                return
+            else:
+                yield (scene := following)
+
+    def run(self, scene: Scene) -> Scene | None:
+        scenes = [scene, *self.scenes(scene)]
+        whole = sum(len(step.rules) if isinstance(step, Layers) else 1 for step in self.steps)
+        return scenes[-1] if len(scenes) > whole else None
+
+    def trace(self, grid: Grid) -> list[Grid]:
+        """The grid after each line of `describe`."""
+        return [scene.grids[0] for scene in self.scenes(Scene([grid]))] if self.steps else [grid]
+
+    def describe(self) -> list[str]:
+        lines = []
+        for step in self.steps:
+            if isinstance(step, Layers):
+                lowest, *others = map(str, reversed(step.rules))
+                lines += [lowest, *(f"Over that, from the same grid, {text[0].lower()}{text[1:]}" for text in others)]
+            else:
+                lines.append(str(step)[0].upper() + str(step)[1:])
+        return [f"{line}." for line in lines] or ["Leave the input as it is."]
+
+    def operations(self) -> Iterator[Operation]:
+        return (one for step in self.steps for one in step.operations())
+
+    def __str__(self) -> str:
+        return ", then ".join(line[0].lower() + line[1:-1] for line in self.describe())
+
+
+@operation(Sort.CELL, 2, "its colour in another picture (take the input and {})", (), kind=Kind.COLOUR)
+def picture(scene: Scene, program: Program) -> np.ndarray:
+    other = program.run(scene.inputs)
+    return other.cells if other and other.shapes == scene.shapes else np.full(len(scene.cells), NONE)

@@ -1,0 +1,281 @@
+"""Operations that give a grid a new size, by a rule that is read off the demos."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, wraps
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from solver.arc.tasks import MAX_SIDE, Grid
+from solver.programs import repair
+from solver.programs.algebra import Counting, summary
+from solver.programs.counts import COUNTS
+from solver.programs.language import NONE, Named, Operation, Sort, Term, Turn, operation
+from solver.programs.repair import Regularity, turned
+from solver.programs.scene import Scene
+
+type Shapes = tuple[tuple[int, ...], ...]
+
+SIZES_KEPT = 2
+
+
+class Side(NamedTuple):
+    """(times * the grid's own side, if `own`, * `factor`, if there is one, + plus) / parts"""
+
+    times: int
+    own: bool
+    factor: Term | str | None  # a count in the input, or another side
+    plus: int
+    parts: int
+    cost: float
+
+    def of(self, shapes: np.ndarray, axis: int, inputs: Scene) -> np.ndarray:
+        """For each of (G, 2) shapes; 0 where it is no whole number."""
+        base = shapes[:, axis] ** self.own * _factor(self.factor, shapes, axis, inputs)
+        sides, rest = np.divmod(self.times * base + self.plus, self.parts)
+        return sides * (rest == 0)
+
+    def words(self, name: str) -> str:
+        product = (
+            [str(self.times)] * (self.times > 1) + [f"its {name}"] * self.own + [str(self.factor)] * bool(self.factor)
+        )
+        text = " times ".join(product) + f" {'+-'[self.plus < 0]} {abs(self.plus)}" * bool(self.plus)
+        return str(self.plus) if not self.times else f"({text}) / {self.parts}" if self.parts > 1 else text
+
+
+_ITSELF, _OTHER, _INPUT = "itself", "its other side", "the input's side"
+
+
+def _factor(factor: Term | str | None, shapes: np.ndarray, axis: int, inputs: Scene) -> np.ndarray | int:
+    if isinstance(factor, str):
+        return inputs.layout[:, 1 + axis] if factor == _INPUT else shapes[:, axis if factor == _ITSELF else 1 - axis]
+    return 1 if factor is None else inputs[factor]
+
+
+class Size(NamedTuple):
+    height: Side
+    width: Side
+
+    @property
+    def cost(self) -> float:
+        return self.height.cost + self.width.cost * (0.2 if self.height == self.width else 1)
+
+    def of(self, scene: Scene) -> list[tuple[int, int]]:
+        shapes = np.array(scene.shapes)
+        return list(zip(*(side.of(shapes, axis, scene.inputs).tolist() for axis, side in enumerate(self)), strict=True))
+
+    def operations(self) -> Iterator[Operation]:
+        return (one for side in self if isinstance(side.factor, Term) for one in side.factor.operations())
+
+    def __str__(self) -> str:
+        return f"a height of {self.height.words('height')} and a width of {self.width.words('width')}"
+
+
+def _sides(shapes: np.ndarray, axis: int, wanted: np.ndarray, inputs: Scene) -> Iterator[Side]:
+    own, side = int(shapes[0, axis]), int(wanted[0])
+    yield Side(0, False, None, side, 1, 3 + 5 * (len(wanted) < 2))
+    for times, parts in [(1, 1), *((k, 1) for k in range(2, 7)), *((1, k) for k in range(2, 7))]:
+        plus = side * parts - own * times
+        usual = plus == 1 - parts or (abs(plus) == times - 1 or abs(plus) == times + 1)
+        if abs(plus) <= 6:
+            yield Side(
+                times, True, None, plus, parts, 1.3 * np.log2(times * parts) + (1.5 if usual else 4) * bool(plus)
+            )
+    for factor in (_ITSELF, _OTHER, _INPUT, *COUNTS):
+        cost, value = 2.5 if isinstance(factor, str) else factor.cost + 1, _factor(factor, shapes, axis, inputs)[0]
+        yield Side(1, True, factor, 0, 1, cost)
+        for times in (1, 2):
+            if abs(plus := side - times * value) <= 2:
+                yield Side(times, False, factor, int(plus), 1, cost + 2 * (times > 1) + 3 * bool(plus))
+
+
+def size_finder(inputs: Scene, wanted: Shapes) -> Callable[[Shapes], list[Size]]:
+    """Gives the cheapest rules that take a scene's shapes to the `wanted` ones in the demos, and to any in the tests."""
+
+    @lru_cache(4096)
+    def sizes(shapes: Shapes) -> list[Size]:
+        table, goals, found = np.array(shapes), np.array(wanted), []
+        for axis in range(2):
+            fitting = []
+            for side in _sides(table, axis, goals[:, axis], inputs):
+                sides = side.of(table, axis, inputs).tolist()
+                if sides[: len(goals)] == goals[:, axis].tolist() and 0 < min(sides) <= max(sides) <= MAX_SIDE:
+                    fitting.append(side)
+            found.append(fitting)
+        by_result: dict[Any, Size] = {}
+        for size in sorted((Size(one, other) for one in found[0] for other in found[1]), key=lambda size: size.cost)[
+            :8
+        ]:
+            by_result.setdefault(tuple(side.of(table, axis, inputs).tobytes() for axis, side in enumerate(size)), size)
+        return list(by_result.values())[:SIZES_KEPT]
+
+    return sizes
+
+
+def resize(cost: float, wording: str, *choices: Any) -> Callable[[Callable[..., Grid | None]], Operation]:
+    """Of a function of a grid, its background and its new height and width. The size is the last argument."""
+
+    def declare(function: Callable[..., Grid | None]) -> Operation:
+        @wraps(function)
+        def on_scene(scene: Scene, *arguments: Any) -> Scene | None:
+            *others, size = arguments
+            grids = []
+            for grid, back, shape in zip(scene.grids, scene.backs, size.of(scene), strict=True):
+                if (
+                    not 0 < min(shape) <= max(shape) <= MAX_SIDE
+                    or (made := function(grid, back, *shape, *others)) is None
+                ):
+                    return None
+                grids.append(made)
+            return scene.with_grids(grids)
+
+        return operation(Sort.RESIZE, cost, wording, *choices, ())(on_scene)
+
+    return declare
+
+
+def _grows(grid: Grid, tall: int, wide: int) -> bool:
+    return tall >= len(grid) and wide >= grid.shape[1]
+
+
+def _shrinks(grid: Grid, tall: int, wide: int) -> bool:
+    return tall <= len(grid) and wide <= grid.shape[1]
+
+
+@resize(2, "start from an empty grid with {}")
+def blank(grid: Grid, back: int, tall: int, wide: int) -> Grid:
+    return np.full((tall, wide), back)
+
+
+@resize(1, "stretch it to {}")
+def stretch(grid: Grid, back: int, tall: int, wide: int) -> Grid:
+    rows, cols = (
+        (2 * np.arange(new) + 1) * old // (2 * new) for new, old in zip((tall, wide), grid.shape, strict=True)
+    )
+    return grid[rows[:, None], cols]
+
+
+@resize(2, "give each part its commonest colour, {}, to get {}", Counting)
+def shrink(grid: Grid, back: int, tall: int, wide: int, counting: Counting) -> Grid | None:
+    if not _shrinks(grid, tall, wide):
+        return None
+    rows, cols = (np.arange(old) * new // old for new, old in zip((tall, wide), grid.shape, strict=True))
+    return summary(grid, rows, cols, NONE if counting else back, back)
+
+
+@resize(1, "tile it to {}")
+def tile(grid: Grid, back: int, tall: int, wide: int) -> Grid:
+    return grid[np.arange(tall)[:, None] % len(grid), np.arange(wide) % grid.shape[1]]
+
+
+class Tiles(NamedTuple):
+    turns: tuple[tuple[int, ...], ...]  # -1 for an empty tile
+
+    @property
+    def cost(self) -> float:
+        flat = [turn for row in self.turns for turn in row]
+        return 1.5 * len(set(flat)) + 0.3 * len(flat)
+
+    def __str__(self) -> str:
+        return "; ".join(", ".join("empty" if turn < 0 else str(Turn(turn)) for turn in row) for row in self.turns)
+
+
+@resize(0, "tile it, with the tiles {}, to {}", ())
+def mosaic(grid: Grid, back: int, tall: int, wide: int, tiles: Tiles) -> Grid | None:
+    pieces = [[np.full_like(grid, back) if turn < 0 else turned(grid, turn) for turn in row] for row in tiles.turns]
+    return np.block(pieces) if all(piece.shape == grid.shape for row in pieces for piece in row) else None
+
+
+def read_tiles(scene: Scene, outputs: Sequence[Grid]) -> Tiles | None:
+    """The turn that agrees best with the outputs in each tile."""
+    counts = {np.divide(output.shape, grid.shape).tobytes() for grid, output in zip(scene.grids, outputs, strict=False)}
+    (down, rest), (across, more) = map(divmod, outputs[0].shape, scene.shapes[0])
+    if len(counts) > 1 or rest or more or not 1 < down * across <= 36:
+        return None
+    turns = range(8 if all(tall == wide for tall, wide in scene.shapes) else 4)
+    agreeing = 0
+    for grid, back, output in zip(scene.grids, scene.backs, outputs, strict=False):
+        images = np.array([*(turned(grid, turn) for turn in turns), np.full_like(grid, back)])
+        agreeing += (output.reshape(down, len(grid), across, -1) == images[:, None, :, None]).sum((2, 4))
+    best = np.argmax(agreeing, axis=0)
+    return Tiles(tuple(map(tuple, np.where(best == len(turns), -1, best).tolist())))
+
+
+@resize(3.5, "mirror it to and fro, to {}")
+def unfold(grid: Grid, back: int, tall: int, wide: int) -> Grid | None:
+    return (
+        np.pad(grid, ((0, tall - len(grid)), (0, wide - grid.shape[1])), "symmetric")
+        if _grows(grid, tall, wide)
+        else None
+    )
+
+
+@resize(4, "mirror it to and fro about its last row and column, to {}")
+def unfold_on_edge(grid: Grid, back: int, tall: int, wide: int) -> Grid | None:
+    return (
+        np.pad(grid, ((0, tall - len(grid)), (0, wide - grid.shape[1])), "reflect")
+        if _grows(grid, tall, wide)
+        else None
+    )
+
+
+class Place(Named):
+    TOP_LEFT, TOP_RIGHT, BOTTOM_LEFT, BOTTOM_RIGHT, MIDDLE = range(5)
+
+
+def _margins(grid: Grid, tall: int, wide: int, place: Place) -> list[tuple[int, int]]:
+    halves = (1, 1) if place is Place.MIDDLE else (place & 2, 2 * (place & 1))
+    spare = tall - len(grid), wide - grid.shape[1]
+    return [(room * half // 2, room - room * half // 2) for room, half in zip(spare, halves, strict=True)]
+
+
+@resize(0.5, "put it in the {} of an empty grid with {}", Place)
+def pad(grid: Grid, back: int, tall: int, wide: int, place: Place) -> Grid | None:
+    if not _grows(grid, tall, wide):
+        return None
+    (top, _), (left, _) = _margins(grid, tall, wide, place)
+    padded = np.full((tall, wide), back, np.uint8)
+    padded[top : top + len(grid), left : left + grid.shape[1]] = grid
+    return padded
+
+
+@resize(4, "repeat its edges outwards, to {}")
+def pad_with_edges(grid: Grid, back: int, tall: int, wide: int) -> Grid | None:
+    return np.pad(grid, _margins(grid, tall, wide, Place.MIDDLE), "edge") if _grows(grid, tall, wide) else None
+
+
+@resize(4, "continue its periods, to {}")
+def extend(grid: Grid, back: int, tall: int, wide: int) -> Grid | None:
+    if not _grows(grid, tall, wide):
+        return None
+    padded = np.full((tall, wide), NONE, np.uint8)
+    padded[: len(grid), : grid.shape[1]] = grid
+    filled = repair.inpaint(padded, back, Regularity.PERIODS)
+    return np.where(filled == NONE, tile.kernel.__wrapped__(grid, back, tall, wide), filled)
+
+
+@resize(0, "take the {} part with {}", Place)
+def corner(grid: Grid, back: int, tall: int, wide: int, place: Place) -> Grid | None:
+    (top, _), (left, _) = _margins(grid, tall, wide, place)
+    return grid[-top : tall - top, -left : wide - left] if _shrinks(grid, tall, wide) else None
+
+
+@resize(1, "take part {} of those with {}", range(2, 6))
+def part(grid: Grid, back: int, tall: int, wide: int, number: int) -> Grid | None:
+    down, across = len(grid) // tall, grid.shape[1] // wide
+    if not 2 < down * across <= 9 or number >= down * across:
+        return None
+    row, col = divmod(number - 1, across)
+    top, left = row * (len(grid) - tall) // max(down - 1, 1), col * (grid.shape[1] - wide) // max(across - 1, 1)
+    return grid[top : top + tall, left : left + wide]
+
+
+@resize(5, "take the fullest window with {}")
+def window(grid: Grid, back: int, tall: int, wide: int) -> Grid | None:
+    if not _shrinks(grid, tall, wide):
+        return None
+    sums = np.zeros((len(grid) + 1, grid.shape[1] + 1), np.int64)
+    sums[1:, 1:] = (grid != back).cumsum(0).cumsum(1)
+    figures = sums[tall:, wide:] - sums[:-tall, wide:] - sums[tall:, :-wide] + sums[:-tall, :-wide]
+    top, left = divmod(int(figures.argmax()), figures.shape[1])
+    return grid[top : top + tall, left : left + wide]
