@@ -38,7 +38,7 @@ def file_entries(file: Path) -> Iterator[tuple[str, Entry]]:
     unit, content = "line", records[0][1]
     if all(number and _has(value, "input") and _has(value, "output") for number, value in records):
         records = [(0, [value for _, value in records])]  # one pair a line
-    elif not records[0][0] and isinstance(content, list) and any(_is_task(v) or _has_examples(v) for v in content):
+    elif len(records) == 1 and isinstance(content, list) and any(_is_task(v) or _has_examples(v) for v in content):
         unit, records = "item", list(enumerate(content, 1))
     for number, value in records:
         place = f"{unit} {number}" if number else ""

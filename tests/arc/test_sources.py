@@ -61,8 +61,9 @@ def test_one_task_a_line(tmp_path, name, encoding, newline):
     np.testing.assert_equal(load_solutions(tmp_path), {task_id: [[[4, 3]]] for task_id in expected})
 
 
-def test_a_list_of_tasks(tmp_path):
-    assert contents(write_json(tmp_path / "t.json", [TASK | {"id": "a"}, TASK])) == {"a": GRIDS, "t-2": GRIDS}
+@pytest.mark.parametrize("name", ["t.json", "t.jsonl"])
+def test_a_list_of_tasks(tmp_path, name):
+    assert contents(write_json(tmp_path / name, [TASK | {"id": "a"}, TASK])) == {"a": GRIDS, "t-2": GRIDS}
 
 
 def test_a_bad_line_is_named_and_spoils_no_other(tmp_path, caplog):
