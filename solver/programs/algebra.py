@@ -52,7 +52,7 @@ def box_of(mask: np.ndarray) -> tuple[slice, slice]:
 
 @on_scenes(3, "take the commonest colour as the background")
 def commonest_back(scene: Scene) -> Scene:
-    return Scene(scene.grids, extremes(tally(scene.grid, scene.cells, len(scene.grids)))[0].tolist(), scene.inputs)
+    return Scene(scene.grids, tally(scene.grid, scene.cells, len(scene.grids)).argmax(1).tolist(), scene.inputs)
 
 
 @on_scenes(1, "take {} as the background", COLOURS)
