@@ -27,6 +27,8 @@ _NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}"))
 def as_path(path: object) -> Path:
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"expected a path, found a value of type {type(path).__name__}")
+    if path == "":  # as from an unset shell variable; Path would take it for the current folder
+        raise InputError("expected a path, found an empty text")
     return Path(path)
 
 
@@ -160,7 +162,7 @@ class FileKind(NamedTuple):
 
 def prepare_output(path: PathLike, inputs: Iterable[PathLike], kind: FileKind | None = None) -> None:
     """Refuse, before any work is done, an output that cannot be written, is one of `inputs` or is not of this kind."""
-    target = Path(os.path.realpath(path))
+    target = Path(os.path.realpath(as_path(path)))
     if os.path.isdir(path) or os.fspath(path).endswith(("/", os.sep)):
         raise InputError(f"{path}: the output must be a regular file, not a folder")
     if os.path.exists(path):

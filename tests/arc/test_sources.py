@@ -92,6 +92,12 @@ def test_two_different_tasks_with_one_id_are_refused(tmp_path):
         load_tasks(tmp_path)
 
 
+def test_an_empty_path_is_not_the_current_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(write_json(tmp_path / "a.json", TASK).parent)
+    with pytest.raises(InputError, match="found an empty text"):
+        load_tasks("")
+
+
 def test_only_and_limit(tmp_path):
     path = write_json(tmp_path / "t.json", dict.fromkeys("cab", TASK))
     assert list(contents(path, limit=2)) == ["c", "a"]
