@@ -14,6 +14,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import count
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
@@ -24,45 +25,63 @@ import numpy as np
 import solver
 from solver import cli
 from solver.arc.submission import best_attempts
-from solver.solving import handle, pool, record
+from solver.methods.interface import Watcher
+from solver.methods.search import SearchConfig
+from solver.solving import pool, record
+from solver.solving.request import METHODS
 
 KINDS = ("kill", "hang", "freeze", "memory", "nan")
 STOPS = (None, signal.SIGKILL, signal.SIGTERM, signal.SIGINT)  # what each run's parent gets, in turn
-FOLDER = "SOLVER_FAULTS"  # the variable that names a folder of files TASK.NUMBER.KIND.PASS, each a fault to come
+FOLDER = "SOLVER_FAULTS"  # the variable that names a folder of files TASK.NUMBER.KIND.BEAT, each a fault to come
 PATIENCE_SECONDS = 3.0
 STOP_SECONDS = 2.0  # for a signalled run to end, and for the processes of an ended one to go
 
 
 def serve(pipe: Connection, *arguments: Any) -> None:
     """A worker that suffers the faults which the folder lists for its tasks."""
-    import torch
-
-    from solver.learning.backward import Backward
     from solver.solving import worker
 
-    attempt, backward = worker.attempt, Backward.__call__
+    attempt = worker.attempt
 
-    def unlucky(tuners: Any, setup: Any, order: Any, watcher: Any) -> Any:
-        due, passes = min(Path(os.environ[FOLDER]).glob(f"{order.tasks[0].id}.*"), default=None), iter(range(2**62))
-
-        def striking(self: Backward, *given: Any, **named: Any) -> Any:
-            if due and next(passes) == int(due.suffix[1:]):
-                kind = due.rename(due.with_name(f"fired.{due.name}")).suffixes[-2][1:]
-                if kind in ("kill", "freeze"):
-                    signal.raise_signal(signal.SIGKILL if kind == "kill" else signal.SIGSTOP)
-                elif kind == "hang":
-                    time.sleep(10**6)
-                elif kind == "memory":
-                    torch.empty(2**55)
-                else:
-                    next(self.model.parameters()).data.fill_(torch.nan)
-            return backward(self, *given, **named)
-
-        with mock.patch.object(Backward, "__call__", striking):
-            return attempt(tuners, setup, order, watcher)
+    def unlucky(methods: Any, seed: int, order: Any, watcher: Watcher) -> Any:
+        due = min(Path(os.environ[FOLDER]).glob(f"{order.tasks[0].id}.*"), default=None)
+        return attempt(methods, seed, order, _Striker(watcher, due, methods[-1].name) if due else watcher)
 
     with mock.patch.object(worker, "attempt", unlucky):
         worker.serve(pipe, *arguments)
+
+
+class _Striker(Watcher):
+    """Strikes at one beat of the last method in an order: in training, or else in the search."""
+
+    def __init__(self, heartbeat: Watcher, due: Path, last_method: str) -> None:
+        self._heartbeat, self._due, self._last_method = heartbeat, due, last_method
+        self._beats: Iterator[int] | None = None
+        self._model: Any = None
+
+    def turn_of(self, method: str) -> None:
+        self._heartbeat.turn_of(method)
+        if method == self._last_method == SearchConfig.name:
+            self._beats = count()
+
+    def began(self, run: Any) -> None:
+        self._beats, self._model = self._beats or count(), run.trainer.model
+
+    def beat(self) -> None:
+        self._heartbeat.beat()
+        if not self._beats or next(self._beats) != int(self._due.suffix[1:]):
+            return
+        kind = self._due.rename(self._due.with_name(f"fired.{self._due.name}")).suffixes[-2][1:]
+        if kind in ("kill", "freeze"):
+            signal.raise_signal(signal.SIGKILL if kind == "kill" else signal.SIGSTOP)
+        elif kind == "hang":
+            time.sleep(10**6)
+        elif self._model is None:
+            raise MemoryError if kind == "memory" else FloatingPointError
+        elif kind == "memory":
+            next(self._model.parameters()).new_empty(2**55)
+        else:
+            next(self._model.parameters()).data.fill_(np.nan)
 
 
 def start_solver(arguments: Sequence[object], folder: Path) -> subprocess.Popen[bytes]:
@@ -90,15 +109,15 @@ def survivors(session: int, seconds: float = STOP_SECONDS) -> list[int]:
 class Trial:
     """One command, run until it ends by itself. The submission is read all the while."""
 
-    def __init__(self, folder: Path, tasks: Sequence[solver.Task], budget: float) -> None:
+    def __init__(self, folder: Path, tasks: Sequence[solver.Task], budget: float, methods: Sequence[str]) -> None:
         self.folder, self.out, self.ids = folder, folder / "submission.json", [task.id for task in tasks]
-        self._budget = budget
+        self._budget, self._methods = budget, methods
         self._answered: set[str] = set()
 
     def run(self, stop: signal.Signals | None = None, stop_at: float = 0.0) -> Iterator[str]:
         """Yields each broken promise."""
         start, limit = time.monotonic(), self._budget
-        options = "--only", *self.ids, "--out", self.out, "--budget", f"{self._budget}s"
+        options = "--only", *self.ids, "--out", self.out, "--budget", f"{self._budget}s", "--methods", *self._methods
         process = start_solver(["--tasks", "arc1-train", *options], self.folder)
         while process.poll() is None and (elapsed := time.monotonic() - start) < limit:
             if stop and elapsed > stop_at and limit == self._budget:
@@ -116,10 +135,8 @@ class Trial:
             yield f"left processes {left}"
         if stop != signal.SIGKILL:  # after which the rerun must bring back what only the record has
             submission = json.loads(self.out.read_bytes())
-            for task_id, _, _, result in self.entries():
-                if result.status is solver.Status.TRAINED and submission[task_id] != [
-                    *map(best_attempts, result.candidates)
-                ]:
+            for task_id, result in {entry.task_id: entry.result for entry in self.entries() if entry.submitted}.items():
+                if result.status is solver.Status.TRAINED and submission[task_id] != result.attempts:
                     yield f"the recorded answer to {task_id} is not in the submission"
 
     def entries(self) -> list[record.Entry]:
@@ -141,6 +158,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m tools.faults", description=__doc__)
     parser.add_argument("--faults", type=int, default=100, help="to strike workers with (default: %(default)s)")
     parser.add_argument("--budget", type=float, default=40, help="seconds of each run (default: %(default)s)")
+    parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS, help="default: both")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     rng, pool_of_tasks = np.random.default_rng(options.seed), solver.load_tasks("arc1-train")
@@ -149,24 +167,24 @@ def main() -> int:
     while fired.total() < options.faults:
         with tempfile.TemporaryDirectory() as name:
             tasks = [pool_of_tasks[index] for index in rng.choice(len(pool_of_tasks), 12, replace=False)]
-            trial = Trial(Path(name), tasks, options.budget)
+            trial = Trial(Path(name), tasks, options.budget, options.methods)
             for number in range(10):
                 (trial.folder / f"{rng.choice(trial.ids)}.{number}.{rng.choice(KINDS)}.{rng.integers(3)}").touch()
             stop = STOPS[trials % len(STOPS)]
             found = [*(trial.run(stop, rng.uniform(0.2, 0.6) * options.budget) if stop else []), *trial.run()]
             struck = [path.suffixes[-2][1:] for path in trial.folder.glob("fired.*")]
-            trained = {entry.task_id for entry in trial.entries() if entry.result.status is solver.Status.TRAINED}
+            answered = {entry.task_id for entry in trial.entries() if entry.result.answered}
         fired.update(struck)
         broken, trials = broken + len(found), trials + 1
         stopped = f", {stop.name} and a rerun" if stop else ""
-        print(f"{len(struck)} faults{stopped}: {len(trained)} of 12 trained; {'; '.join(found) or 'ok'}", flush=True)
+        print(f"{len(struck)} faults{stopped}: {len(answered)} of 12 answered; {'; '.join(found) or 'ok'}", flush=True)
     print(f"{fired.total()} faults in {trials} trials {dict(sorted(fired.items()))}: {broken} broken promises.")
     return int(broken > 0)
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["--as-solver"]:
-        handle.WORKER, pool.PATIENCE_SECONDS = "tools.faults:serve", PATIENCE_SECONDS
+        pool.WORKER, pool.PATIENCE_SECONDS = "tools.faults:serve", PATIENCE_SECONDS
         signal.signal(signal.SIGINT, signal.default_int_handler)  # which a shell's background jobs lack
         sys.exit(cli.main(sys.argv[2:], solver.LAUNCHED))
     sys.exit(main())

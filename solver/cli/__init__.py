@@ -7,6 +7,7 @@ import time
 from argparse import Namespace
 from collections.abc import Callable, Sequence
 
+from solver import __version__
 from solver.arc.errors import InputError, SolverError
 from solver.cli import check_varc, explain, import_varc, pack, report, score, solve, task_map, train
 from solver.workers.ranks import torchrun_rank
@@ -24,12 +25,13 @@ COMMANDS = {
 }
 
 
-def main(argv: Sequence[str] | None = None, launched: float | None = None) -> int:
+def main(argv: Sequence[str] | None = None, launched: float | None = None, program: str = "python -m solver") -> int:
     """`launched` is when a budget begins to run, on the clock of `time.monotonic`; by default, now."""
     arguments = list(sys.argv[1:] if argv is None else argv)
     name = arguments.pop(0) if arguments and arguments[0] in COMMANDS else "solve"
     parser = COMMANDS[name].make_parser()
-    parser.prog = "python -m solver" if name == "solve" else f"python -m solver {name}"
+    parser.prog = program if name == "solve" else f"{program} {name}"
+    parser.add_argument("--version", action="version", version=f"arc-solver {__version__}")
     parser.epilog = f"The commands are {', '.join(COMMANDS)}; solve is the default. Each has its own --help."
     options = parser.parse_args(arguments, Namespace(launched=launched or time.monotonic()))
     logging.basicConfig(format="%(message)s")

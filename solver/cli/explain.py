@@ -29,10 +29,10 @@ def run(options: argparse.Namespace) -> None:
         raise InputError(f"{options.tasks}: has several tasks; choose one, as in --only {task.id}")
     solutions = solutions_for([task], load_solutions(options.solutions), options.solutions) if options.solutions else {}
     sources = all_source_files(options.tasks, options.solutions)
-    weights = make_request([task], **solving_options(options)).setup.weights
-    prepare_output(options.out, [*sources, *weights], PAGES["explain"])
+    request = make_request([task], **solving_options(options))
+    prepare_output(options.out, [*sources, *request.weights], PAGES["explain"])
 
-    from solver.reports.explanation import explain
+    from solver.reports.explanation import explain_request
 
-    explain(task, solutions, options.launched, **solving_options(options)).write(options.out)
+    explain_request(request, solutions, options.launched).write(options.out)
     print(f"Wrote {options.out}.")

@@ -7,6 +7,7 @@ from typing import Any
 from solver.arc.errors import InputError
 from solver.arc.sources import BUILT_IN
 from solver.solving.effort import DEFAULT_SECONDS_PER_TASK
+from solver.solving.request import METHODS
 
 SOLUTIONS_HELP = "a solutions file, tasks that include their test outputs, or a built-in set"
 SOURCE_HELP = f"a challenges file, a one-task file, a folder of those, or one of {', '.join(BUILT_IN)}"
@@ -58,6 +59,9 @@ def add_seed_option(parser: argparse.ArgumentParser) -> None:
 
 
 def add_solving_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--methods", nargs="+", choices=METHODS, help="where answers come from; their votes are pooled (default: both)"
+    )
     effort = parser.add_mutually_exclusive_group()
     effort.add_argument("--budget", metavar="TIME", help="for the whole run, such as 12h, 90m or 30s")
     effort.add_argument(
@@ -67,7 +71,12 @@ def add_solving_options(parser: argparse.ArgumentParser) -> None:
         help=f"wall clock on one worker, prediction included (default: {DEFAULT_SECONDS_PER_TASK:g}, "
         "but on a GPU VARC's models run their whole recipe)",
     )
-    effort.add_argument("--steps", type=int, metavar="N", help="training steps per task; repeatable on the CPU")
+    effort.add_argument(
+        "--steps",
+        type=int,
+        metavar="N",
+        help="training steps per task, and a fixed amount of search; repeatable on the CPU",
+    )
     parser.add_argument(
         "--weights", nargs="+", metavar="FILE", help="their votes are pooled (default: shipped weights)"
     )
@@ -77,5 +86,5 @@ def add_solving_options(parser: argparse.ArgumentParser) -> None:
 
 def solving_options(options: argparse.Namespace) -> dict[str, Any]:
     """What `add_solving_options` parsed, as `solve` takes it."""
-    names = "budget", "seconds_per_task", "steps", "weights", "runs", "devices", "workers", "seed"
+    names = "methods", "budget", "seconds_per_task", "steps", "weights", "runs", "devices", "workers", "seed"
     return {name: getattr(options, name) for name in names} | {"settings": dict(options.settings)}

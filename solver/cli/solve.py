@@ -1,25 +1,25 @@
-"""Solve ARC tasks by test-time training, and write a submission in ARC Prize format."""
+"""Solve ARC tasks by program search and test-time training, and write a submission in ARC Prize format."""
 
 import argparse
 from pathlib import Path
 
 from solver.arc.errors import InputError, SolverError
-from solver.arc.files import prepare_output
 from solver.arc.scoring import score, solutions_for
 from solver.arc.sources import input_files, load_solutions, load_tasks
 from solver.cli.options import SOLUTIONS_HELP, SOURCE_HELP, add_solving_options, solving_options
 from solver.solving.dry_run import dry_run
-from solver.solving.output import recall
+from solver.solving.history import recall
 from solver.solving.record import record_path
 from solver.solving.request import make_request
-from solver.solving.run import assist, carry_out
+from solver.solving.results import Status
+from solver.solving.run import assist, execute
 from solver.workers.ranks import TORCHRUN_SECONDS, torchrun_rank
 
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", required=True, metavar="SOURCE", help=SOURCE_HELP)
-    parser.add_argument("--out", type=Path, default="submission.json", metavar="FILE", help="default: %(default)s")
+    parser.add_argument("--out", default="submission.json", metavar="FILE", help="default: %(default)s")
     add_solving_options(parser)
     parser.add_argument("--joint", action="store_true", help="train one model on the demos of all the tasks together")
     parser.add_argument("--only", nargs="+", metavar="ID", help="solve only these tasks")
@@ -43,15 +43,16 @@ def run(options: argparse.Namespace) -> None:
     solutions = solutions_for(tasks, whole_set, options.solutions) if whole_set else {}
     if options.dry_run:
         print(dry_run(request, launched))
-        if reused := recall(request, options.out, options.fresh)[0]:
+        if reused := recall(request, Path(options.out), options.fresh).reusable:
             print(f"That is for every task, but the run would reuse {len(reused)} from {record_path(options.out)}.")
         return
 
-    prepare_output(options.out, input_files([options.tasks, options.solutions or options.tasks], options.out))
-    done = carry_out(request, options.out, options.fresh, True, launched, rank)
+    inputs = input_files([options.tasks, options.solutions or options.tasks], Path(options.out))
+    done = execute(request, launched, out=options.out, fresh=options.fresh, inputs=inputs, rank=rank)
     print(done.summary())
-    if not (done.answered if options.steps == 0 else done.trained):
-        raise SolverError(f"no task was trained: {done.why_none_trained()}")
+    if not any(result.status.rank >= request.least_rank for result in done.results.values()):
+        verb = "answered" if request.aim is Status.UNTRAINED else request.aim
+        raise SolverError(f"no task was {verb}: {done.why_none_trained()}")
     print(f"Wrote {options.out}.")
     if solutions:
         result = score(done.submission, solutions)

@@ -1,13 +1,12 @@
-"""The votes on one test input, from every view, snapshot and run."""
+"""One method's votes on one test input: from every view, snapshot and run, or from every program."""
 
 from collections.abc import Sequence
 
 from solver.arc.submission import Candidate
 from solver.arc.tasks import Grid, Pair
-from solver.grids.traits import Expectations
+from solver.methods.traits import Expectations
 from solver.methods.voting import vote
 
-KEPT_CANDIDATES = 100
 SETTLED_SHARE, SETTLED_WEIGHT = 0.95, 10.0  # of the leading grid; of all votes
 
 
@@ -22,12 +21,16 @@ class Tally:
         self._grids.append(grid)
         self._weights.append(weight * discount ** len(self._expectations.broken(self._question, grid)))
 
+    @property
+    def weight(self) -> float:
+        return sum(self._weights)
+
     def candidates(self) -> list[Candidate]:
-        return vote(self._grids, self._weights)[:KEPT_CANDIDATES]
+        return vote(self._grids, self._weights)
 
     def is_settled(self) -> bool:
         """Enough votes agree on a grid that is like the demos."""
-        if sum(self._weights) < SETTLED_WEIGHT:
+        if self.weight < SETTLED_WEIGHT:
             return False
         leader = self.candidates()[0]
         return leader.share >= SETTLED_SHARE and not self._expectations.broken(self._question, leader.grid)

@@ -3,9 +3,9 @@
 import math
 import re
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from solver.arc.errors import InputError
+from solver.methods.interface import Allowance
 
 DEFAULT_SECONDS_PER_TASK = 20.0
 _UNITS = {"h": 3600, "m": 60, "s": 1}
@@ -24,15 +24,6 @@ def format_duration(seconds: float) -> str:
     if seconds < 100:
         return f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
-
-
-class Allowance(NamedTuple):
-    """What one job gets: either seconds or steps."""
-
-    seconds: float | None = None  # wall clock on one worker, prediction included
-    steps: int | None = None  # for each run of each weight file
-    whole_recipes: bool = False  # a model whose recipe has a length of its own runs that instead
-    may_settle: bool = False  # end early if the votes agree
 
 
 @dataclass(frozen=True, kw_only=True)

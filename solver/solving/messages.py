@@ -1,53 +1,30 @@
-"""What the parent and a worker say to each other."""
+"""What the parent and a worker say to each other, besides `Alive` and `Failure`."""
 
 from collections.abc import Sequence
-from enum import StrEnum
 from typing import NamedTuple
 
 from solver.arc.tasks import Task
-from solver.solving.effort import Allowance
+from solver.methods.interface import Allowance, MethodConfig, Remedy
 from solver.solving.results import TaskResult
 
 
-class Fault(StrEnum):
-    INPUT = "unusable input"
-    MEMORY = "out of memory"
-    NON_FINITE = "non-finite numbers"
-    ERROR = "error"
-    DIED = "worker died"
-    HUNG = "worker hung"
+class Setup(NamedTuple):
+    """What a worker is started with."""
 
-
-class Failure(NamedTuple):
-    """A worker cannot start, or cannot carry out an order."""
-
-    fault: Fault
-    detail: str
-
-    def __str__(self) -> str:
-        return f"{self.fault} ({self.detail})"
-
-
-class Remedy(NamedTuple):
-    """How a job departs from the usual settings, after failures."""
-
-    halvings: int = 0  # of the batch
-    float32: bool = False
+    methods: tuple[MethodConfig, ...]  # in the order of their turns
+    seed: int = 0
 
 
 class Order(NamedTuple):
     tasks: Sequence[Task]  # one, or several that are trained jointly
     allowance: Allowance
     remedy: Remedy = Remedy()
-    probe: int | None = None  # time this weight file alone: one run, and at least one step
+    probe: int | None = None  # only time this part of the method
+    without: tuple[str, ...] = ()  # the methods that are left out
 
 
 class Ready(NamedTuple):
-    precision: str
-
-
-class Alive:
-    """Sent about once a second while an order makes progress."""
+    precision: str  # empty if no method has a choice
 
 
 class Done(NamedTuple):

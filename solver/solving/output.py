@@ -1,15 +1,21 @@
-"""Keep a run's answers on disk, from before its first task to after its last, and take up those of earlier runs."""
+"""Keep a run's answers on disk, from before its first task to after its last, and lose none of an earlier run's."""
 
 import logging
+import os
 import time
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import filterfalse
 from pathlib import Path
 
-from solver.arc.errors import InputError, SolverError
-from solver.arc.submission import ATTEMPTS, Submission, best_attempts, encode_task, read_submission, write_encoded
+from solver.arc.errors import SolverError
+from solver.arc.files import PathLike, prepare_output, write_atomically
+from solver.arc.submission import SUBMISSION, encode_task, write_encoded
 from solver.solving import record
+from solver.solving.history import copy_paths, recall
 from solver.solving.request import Request
-from solver.solving.results import Run, Status, TaskResult
+from solver.solving.results import Run
+from solver.workers.locks import exclusive
 
 log = logging.getLogger(__name__)
 
@@ -17,36 +23,19 @@ SAVE_SECONDS, TASKS_PER_SAVE_SECOND = 1.0, 400  # between writes of the submissi
 TEST_BYTES = 4096  # in a submission, at most: two 30x30 attempts
 
 
-def recall(request: Request, out: Path, fresh: bool = False) -> tuple[dict[str, TaskResult], Submission]:
-    """The recorded results that this very request would give, and the best other answers known for its tasks."""
-    wanted = set(request.digests.values())
-    finished = Status.UNTRAINED if request.effort.steps == 0 else Status.TRAINED
-    same: dict[str, TaskResult] = {}
-    latest: dict[str, TaskResult] = {}
-    other_tasks = set()  # the ids that the record knows with other grids
-    for task_id, digest, key, result in record.read_record(record.record_path(out)):
-        if digest != request.digests.get(task_id):
-            other_tasks.add(task_id)
-        if digest in wanted and key == request.key and result.status is finished and not fresh:
-            same[digest] = replace(result, reused=True)
-        elif digest in wanted and any(result.candidates):
-            latest[digest] = replace(result, candidates=[test[:2] for test in result.candidates])
-
-    try:
-        submitted = read_submission(out, quietly=True)
-    except InputError:
-        submitted = {}
-    reused, earlier, filler = {}, {}, best_attempts([])
-    for task in request.tasks:
-        digest, tests = request.digests[task.id], len(task.test_inputs)
-        if digest in same and len(same[digest].candidates) == tests:
-            reused[task.id] = same[digest]
-            continue
-        unrecorded = [] if task.id in other_tasks else submitted.get(task.id, [])
-        attempts = list(map(best_attempts, latest[digest].candidates)) if digest in latest else unrecorded
-        if len(attempts) == tests and any(test and test != filler for test in attempts):
-            earlier[task.id] = [{key: test.get(key, filler[key]) for key in ATTEMPTS} for test in attempts]
-    return reused, earlier
+@contextmanager
+def open_output(
+    request: Request, run: Run, out: PathLike, fresh: bool, inputs: Sequence[Path]
+) -> Iterator["OutputWriter"]:
+    """Takes into `run` what earlier runs left at `out`, and saves it however the block ends."""
+    prepare_output(out, [*inputs, *request.weights], SUBMISSION)
+    prepare_output(record.record_path(out), request.weights, record.RECORD)
+    with exclusive(out):
+        writer = OutputWriter(request, run, Path(out), fresh)
+        try:
+            yield writer
+        finally:
+            writer.save()
 
 
 class OutputWriter:
@@ -54,23 +43,38 @@ class OutputWriter:
 
     def __init__(self, request: Request, run: Run, out: Path, fresh: bool) -> None:
         self._request, self._run, self._out = request, run, out
-        reused, run.earlier = recall(request, out, fresh)
-        run.results.update(reused)
-        self._encoded = {task_id: encode_task(task_id, attempts) for task_id, attempts in run.submission.items()}
+        history = recall(request, out, fresh)
+        # An earlier answer outranks only a result that, for want of time or by a fault, falls short of its aim.
+        aim = request.least_rank if fresh else request.aim.rank
+        self._ranks_needed = {task_id: min(answer.status.rank, aim) for task_id, answer in history.answers.items()}
+        run.earlier = {task_id: answer.attempts for task_id, answer in history.answers.items()}
+        run.results.update(history.reusable)
         self._unrecorded: list[bytes] = []
+        for task_id in history.reusable:
+            self._compare(task_id)
+            last = history.last_runs.get(task_id) == (request.digests[task_id], request.key)
+            if not last and task_id not in run.outranked:
+                self._unrecorded.append(self._line(task_id))  # so that the record ends with the run that stands
+
+        unrelated = history.foreign and history.submission.keys().isdisjoint(run.results)
+        submission = ({} if unrelated else history.submission) | run.submission
+        run.other_tasks = len(submission.keys() - run.results.keys())
+        self._encoded = {task_id: encode_task(task_id, attempts) for task_id, attempts in submission.items()}
         self._introduction = record.encode_settings(request.key, request.description)
         self._interval = max(SAVE_SECONDS, len(self._encoded) / TASKS_PER_SAVE_SECOND)
         # The record must leave room for the largest submission twice over, the old file and the new.
-        self._room = 2 * TEST_BYTES * sum(len(result.candidates) for result in run.results.values())
+        self._room = 2 * TEST_BYTES * sum(map(len, submission.values()))
         self._changed, self._due, self._warned = True, 0.0, set[str]()
+        if history.foreign:
+            self._keep_copy()
         self._write()
+        self._record()
 
     def note(self, task_id: str) -> None:
         """The run has a new result for this task."""
-        request = self._request
+        self._compare(task_id)
         self._encoded[task_id], self._changed = encode_task(task_id, self._run.attempts(task_id)), True
-        entry = record.Entry(task_id, request.digests[task_id], request.key, self._run.results[task_id])
-        self._unrecorded.append(record.encode(entry))
+        self._unrecorded.append(self._line(task_id))
         if len(self._unrecorded) == 1:
             self._record()
 
@@ -87,6 +91,21 @@ class OutputWriter:
             self._write()  # first, for it matters more if there is room for only one
         finally:
             self._record()
+
+    def _compare(self, task_id: str) -> None:
+        if self._run.results[task_id].status.rank < self._ranks_needed.get(task_id, 0):
+            self._run.outranked.add(task_id)
+
+    def _line(self, task_id: str) -> bytes:
+        request, submitted = self._request, task_id not in self._run.outranked
+        result = self._run.results[task_id]
+        return record.encode(record.Entry(task_id, request.digests[task_id], request.key, result, submitted))
+
+    def _keep_copy(self) -> None:
+        copy = next(filterfalse(os.path.lexists, copy_paths(self._out)))
+        write_atomically(copy, self._out.read_bytes())
+        self._run.notes.append(f"{self._out} had answers that the run record lacks; the old file is kept as {copy}.")
+        log.warning(self._run.notes[-1])
 
     def _write(self) -> None:
         if self._changed:

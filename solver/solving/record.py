@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solver.arc.errors import InputError, SolverError
-from solver.arc.submission import Candidate
+from solver.arc.files import FileKind, PathLike
+from solver.arc.submission import Candidate, Origin
 from solver.arc.tasks import COLOURS, MAX_SIDE, Grid, digit_rows
 from solver.solving.results import Status, TaskResult
 
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 
 FORMAT, VERSION = "arc-solver-run", 1
 _NUMBERS = {"steps": int, "views": int, "seconds": float, "predict_seconds": float}
+_SEARCH_NUMBERS = "search_seconds", "search_work"  # absent where there was no search
 
 
 class Entry(NamedTuple):
@@ -27,10 +29,22 @@ class Entry(NamedTuple):
     task_digest: str  # of its grids
     run_key: str  # of everything else that the result depends on
     result: TaskResult
+    submitted: bool = True  # false if an earlier, better answer stayed in the submission
 
 
-def record_path(submission: Path) -> Path:
-    return submission.with_name(f"{submission.name.removesuffix('.json')}.run.jsonl")
+def record_path(submission: PathLike) -> Path:
+    path = Path(submission)
+    return path.parent / f"{path.name.removesuffix('.json')}.run.jsonl"
+
+
+def _holds_record(path: Path) -> bool:
+    """Even one whose first line was cut short."""
+    with path.open("rb") as file:
+        head = file.read(1 << 16)
+    return f'"{FORMAT}"'.encode() in head or _line({}).startswith(head)
+
+
+RECORD = FileKind("a run record", _holds_record)
 
 
 def _line(content: Mapping[str, Any]) -> bytes:
@@ -49,11 +63,18 @@ def encode(entry: Entry) -> bytes:
         "task": entry.task_digest,
         "status": result.status.name.lower(),
     }
-    candidates = [
-        [{"share": float(share), "grid": digit_rows(grid)} for grid, share in test] for test in result.candidates
-    ]
+    candidates = [list(map(_encode_candidate, test)) for test in result.candidates]
     details = {name: getattr(result, name) for name in (*_NUMBERS, "error", "faults")}
-    return _line(content | details | {"candidates": candidates})
+    details |= {name: value for name in _SEARCH_NUMBERS if (value := getattr(result, name))}
+    return _line(content | details | ({} if entry.submitted else {"submitted": False}) | {"candidates": candidates})
+
+
+def _encode_candidate(candidate: Candidate) -> dict[str, Any]:
+    origins = [
+        {"method": method, "weight": float(weight)} | ({"program": program, "fits": fits} if program or fits else {})
+        for method, weight, program, fits in candidate.origins
+    ]
+    return {"share": float(candidate.share), "grid": digit_rows(candidate.grid), "origins": origins}
 
 
 def decode(line: bytes) -> Entry | None:
@@ -66,16 +87,29 @@ def decode(line: bytes) -> Entry | None:
             raise InputError(f"has version {content['version']}, and this solver reads version {VERSION}; upgrade it")
         if "settings" in content:
             return None
+        numbers = {name: kind(content[name]) for name, kind in _NUMBERS.items()}
+        numbers |= {name: float(content.get(name, 0)) for name in _SEARCH_NUMBERS}
         result = TaskResult(
             Status[content["status"].upper()],
-            [[Candidate(_grid(one["grid"]), float(one["share"])) for one in test] for test in content["candidates"]],
-            **{name: kind(content[name]) for name, kind in _NUMBERS.items()},
+            [list(map(_decode_candidate, test)) for test in content["candidates"]],
             error=str(content["error"]),
             faults=tuple(map(str, content["faults"])),
+            **numbers,
         )
-        return Entry(str(content["id"]), str(content["task"]), str(content["run"]), result)
+        submitted = bool(content.get("submitted", True))
+        return Entry(str(content["id"]), str(content["task"]), str(content["run"]), result, submitted)
     except (KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise ValueError(repr(error)) from None
+
+
+def _decode_candidate(content: Mapping[str, Any]) -> Candidate:
+    """One that names no origins is from a solver that had only the network."""
+    share = float(content["share"])
+    origins = (
+        Origin(str(one["method"]), float(one["weight"]), tuple(map(str, one.get("program", ()))), bool(one.get("fits")))
+        for one in content.get("origins", [{"method": "network", "weight": share}])
+    )
+    return Candidate(_grid(content["grid"]), share, tuple(origins))
 
 
 def _grid(rows: list[str]) -> Grid:

@@ -2,39 +2,46 @@
 
 import hashlib
 import json
+import logging
 import math
 import os
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
+from solver.arc.conversion import as_tasks
 from solver.arc.errors import InputError
-from solver.arc.files import file_digest
-from solver.arc.parsing import MAX_TASKS, checked_task
+from solver.arc.files import PathLike, as_path
 from solver.arc.tasks import BadTask, Task
-from solver.models.headers import shipped_weights
+from solver.methods.interface import MethodConfig
+from solver.methods.network.config import MAX_RUNS as MAX_RUNS
+from solver.methods.network.config import NetworkConfig
+from solver.methods.search import SearchConfig
 from solver.models.settings import Changes
 from solver.solving.effort import Effort, parse_duration
-from solver.solving.schedule import Job
-from solver.solving.setup import Setup
+from solver.solving.messages import Setup
+from solver.solving.results import Status, TaskResult
+from solver.solving.schedule import Job, Schedule
 from solver.workers.devices import Machine, find_machine, parse_devices
 from solver.workers.ranks import Rank
 
-PathLike: TypeAlias = str | os.PathLike[str]
+log = logging.getLogger(__name__)
 
-MAX_RUNS = 1000
+METHODS = NetworkConfig.name, SearchConfig.name
 
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
     entries: list[Task | BadTask]
     effort: Effort
-    setup: Setup
+    methods: tuple[MethodConfig, ...]  # in the order of their turns
+    weights: tuple[Path, ...]  # the files that they read
+    seed: int
     joint: bool
     devices: str
     workers: int | None
@@ -47,20 +54,21 @@ class Request:
     def digests(self) -> dict[str, str]:
         return {task.id: task.digest() for task in self.tasks}
 
+    @property
+    def setup(self) -> Setup:
+        return Setup(self.methods, self.seed)
+
     @cached_property
     def description(self) -> dict[str, Any]:
         """All that an answer depends on beyond its task and the machine, defaults included: they may change."""
-        methods = {"cpu": self.setup.methods(on_gpu=False), "cuda": self.setup.methods(on_gpu=True)}
         return {
-            "weights": list(map(file_digest, self.setup.weights)),
             "effort": {
                 name: value and float(value) for name, value in asdict(self.effort).items() if name != "recipes_on"
             },
             "recipes_on": self.effort.recipes_on,
-            "runs": self.setup.runs,
-            "seed": self.setup.seed,
+            "seed": self.seed,
             "joint": _digest(list(self.digests.values())) if self.joint else None,
-            "methods": {kind: [list(map(asdict, method)) for method in each] for kind, each in methods.items()},
+            "methods": {method.name: method.description() for method in self.methods},
         }
 
     @cached_property
@@ -71,16 +79,35 @@ class Request:
         """Of the settings and of every task, in order."""
         return _digest([self.key, *self.digests.items()])
 
+    @property
+    def aim(self) -> Status:
+        """What a task comes to, given time."""
+        if self.effort.steps == 0:
+            return Status.UNTRAINED
+        return Status.TRAINED if any(method.trains for method in self.methods) else Status.SEARCHED
+
+    @property
+    def least_rank(self) -> int:
+        """Of a result that counts as work done: in a short time, a search is all that a task gets."""
+        return min(self.aim.rank, Status.SEARCHED.rank)
+
+    def is_met_by(self, result: TaskResult) -> bool:
+        """Whether a result of this request is worth keeping when the run is resumed."""
+        return not result.error and result.status.rank >= self.least_rank
+
     def machine(self, jobs: int, seconds: float = math.inf, rank: Rank | None = None) -> Machine:
         # With a fixed number of steps there is one thread a worker, since threads may change the order of sums.
-        return find_machine(self.devices, self.workers, jobs, self.effort.steps is None, seconds, rank)
+        threaded = self.effort.steps is None and any(method.trains for method in self.methods)
+        devices = self.devices if any(method.uses_gpu for method in self.methods) else "cpu"
+        return find_machine(devices, self.workers, jobs, threaded, seconds, rank)
 
-    def jobs(self, tasks: Sequence[Task], on_gpu: bool) -> list[Job]:
-        if self.joint:
-            return [Job(self.tasks)]
-        costs = np.array([[method.cost(task).with_votes for task in tasks] for method in self.setup.methods(on_gpu)])
-        shares = (costs / costs.mean(axis=1, keepdims=True)).mean(axis=0)  # each weight file has an equal say
-        return [Job([task], share) for task, share in zip(tasks, shares.tolist(), strict=True)]
+    def costs(self, tasks: Sequence[Task], on_gpu: bool) -> np.ndarray:
+        """For the last method, which gets most of any long time."""
+        return self.methods[-1].costs(tasks, on_gpu)
+
+    def schedule(self, tasks: Sequence[Task], on_gpu: bool) -> Schedule:
+        costs = [] if self.joint else zip(tasks, self.costs(tasks, on_gpu).tolist(), strict=True)
+        return Schedule([Job([task], cost) for task, cost in costs] or [Job(self.tasks)], self.effort, self.methods)
 
 
 def _digest(value: Any) -> str:
@@ -88,8 +115,9 @@ def _digest(value: Any) -> str:
 
 
 def make_request(
-    tasks: Sequence[Task | BadTask],
+    tasks: object,
     *,
+    methods: Iterable[str] | str | None = None,
     budget: float | str | None = None,
     seconds_per_task: float | None = None,
     steps: int | None = None,
@@ -103,21 +131,48 @@ def make_request(
 ) -> Request:
     budget = parse_duration(budget) if isinstance(budget, str) else budget
     effort = Effort(budget=budget, seconds_per_task=seconds_per_task, steps=steps)
-    parse_devices(devices, workers)
-    if not 1 <= len(tasks) <= MAX_TASKS:
-        raise InputError(f"there are {len(tasks):,} tasks to solve; there must be from 1 to {MAX_TASKS:,}")
-    entries = [checked_task(task) if isinstance(task, Task) else task for task in tasks]
+    names, on_gpus = _method_names(methods), parse_devices(devices, workers)[0].startswith("cuda")
+    entries = _checked(as_tasks(tasks))
+    if seed < 0:
+        raise InputError(f"the seed is {seed}; it cannot be negative")
+
+    chosen: list[MethodConfig] = [SearchConfig()] if SearchConfig.name in names else []
+    paths: tuple[Path, ...] = ()
+    if NetworkConfig.name in names:
+        named = [weights] if isinstance(weights, str | os.PathLike) else weights or []
+        chosen.append(network := NetworkConfig.read(list(map(as_path, named)), settings or {}, runs))
+        effort, paths = replace(effort, recipes_on=network.recipes_on), network.weights
+    elif steps == 0:
+        raise InputError("with 0 steps the search alone would do nothing; give it steps or time")
+    else:
+        given = {"weights": weights, "runs": runs != 1, "joint": joint, "settings": settings, "devices": on_gpus}
+        if unused := [name for name, value in given.items() if value]:
+            log.warning("The search alone makes no use of these options: %s.", ", ".join(unused))
+        joint = False
+    return Request(
+        entries=entries,
+        effort=effort,
+        methods=tuple(chosen),
+        weights=paths,
+        seed=int(seed),
+        joint=joint,
+        devices=devices,
+        workers=workers,
+    )
+
+
+def _method_names(methods: Iterable[str] | str | None) -> list[str]:
+    if methods is None:
+        return [NetworkConfig.name]
+    names = list(methods) if isinstance(methods, Iterable) and not isinstance(methods, str) else [methods]
+    if not names or any(name not in METHODS for name in names):
+        raise InputError(f"methods {methods!r}: expected one or more of {', '.join(METHODS)}")
+    return names
+
+
+def _checked(entries: list[Task | BadTask]) -> list[Task | BadTask]:
     if not any(isinstance(entry, Task) for entry in entries):
         raise InputError(next(entry.error for entry in entries if isinstance(entry, BadTask)))
     if repeated := [task_id for task_id, count in Counter(entry.id for entry in entries).items() if count > 1]:
         raise InputError(f"task ids must differ, but {repeated[0]} appears more than once")
-    if seed < 0:
-        raise InputError(f"the seed is {seed}; it cannot be negative")
-    if not 1 <= runs <= MAX_RUNS:
-        raise InputError(f"the number of runs is {runs}; it must be from 1 to {MAX_RUNS}")
-    named = [weights] if isinstance(weights, str | os.PathLike) else weights
-    paths = tuple(map(Path, named or [shipped_weights()]))
-    setup = Setup(weights=paths, settings=dict(settings or {}), runs=int(runs), seed=int(seed))
-    if any(method.recipe.length(1) for method in setup.methods(on_gpu=False)):
-        effort = replace(effort, recipes_on=("cuda", "cpu") if "epochs" in setup.settings else ("cuda",))
-    return Request(entries=entries, effort=effort, setup=setup, joint=joint, devices=devices, workers=workers)
+    return entries

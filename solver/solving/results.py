@@ -3,41 +3,77 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import zip_longest
 from statistics import median_low
+from typing import Self
 
 from solver.arc.drawing import Strip, draw
-from solver.arc.submission import Attempts, Candidate, Submission, best_attempts
+from solver.arc.submission import ATTEMPTS, Attempts, Candidate, Submission, best_attempts
+from solver.arc.tasks import BadTask, Task
+from solver.methods.interface import Findings, Work
+from solver.methods.repeats import is_from_demo, repeated_demos
 from solver.solving.effort import format_duration
 
 DRAWN_CANDIDATES, DRAWN_TASKS = 5, 20  # in a notebook
+FIRST = ATTEMPTS[0]
 
 
 class Status(StrEnum):
     TRAINED = "trained"
+    SEARCHED = "searched"  # by the search alone: the network was not chosen, had no time for a step, or gave up
     UNTRAINED = "answered without training"  # no step was asked for, or there was time for none
     FAILED = "failed"
     SKIPPED = "skipped"  # the run ended first
+
+    @property
+    def rank(self) -> int:
+        """Of the answers that such a result tends to have; 0 for none."""
+        return {Status.TRAINED: 3, Status.SEARCHED: 2, Status.UNTRAINED: 1}.get(self, 0)
 
 
 @dataclass(frozen=True)
 class TaskResult:
     status: Status
-    candidates: list[list[Candidate]]  # for each test input, best first; empty if failed or skipped
+    candidates: list[list[Candidate]]  # for each test input, best first
     steps: int = 0
     views: int = 0  # of each test input
-    seconds: float = 0.0  # in training and prediction
+    seconds: float = 0.0  # in all methods
     predict_seconds: float = 0.0  # the part of those in prediction
-    error: str = ""
+    error: str = ""  # why the task, or one method on it, was given up
     faults: tuple[str, ...] = ()  # what went wrong in each failed attempt
     reused: bool = False  # taken from the record of an earlier run
+    search_seconds: float = 0.0  # the part of `seconds` in search
+    search_work: float = 0.0  # repeatable, in units of about a millisecond
 
     @classmethod
-    def unanswered(cls, tests: int, status: Status, error: str = "") -> "TaskResult":
-        return cls(status, [[] for _ in range(tests)], error=error)
+    def of(cls, findings: Findings) -> Self:
+        work = findings.work
+        untrained = work.views and not work.search_work
+        status = Status.TRAINED if work.steps else Status.UNTRAINED if untrained else Status.SEARCHED
+        return cls(status, findings.candidates, **work._asdict())
+
+    @classmethod
+    def unanswered(cls, task: Task | BadTask, status: Status, error: str = "") -> Self:
+        """It has no candidates, but for a test input that repeats a demo."""
+        candidates = repeated_demos(task) if isinstance(task, Task) else [[] for _ in range(task.tests)]
+        return cls(status, candidates, error=error)
 
     @property
     def answered(self) -> bool:
-        return self.status in (Status.TRAINED, Status.UNTRAINED)
+        return self.status.rank > 0
+
+    @property
+    def attempts(self) -> list[Attempts]:
+        return list(map(best_attempts, self.candidates))
+
+    @property
+    def work(self) -> Work:
+        return Work._make(getattr(self, name) for name in Work._fields)
+
+    @property
+    def has_program(self) -> bool:
+        """Whether some program fits every demo."""
+        return any(origin.fits for test in self.candidates for candidate in test for origin in candidate.origins)
 
     def strips(self, prefix: str = "") -> list[Strip]:
         """The leading candidates of each test input."""
@@ -57,22 +93,28 @@ class TaskResult:
 class Run:
     results: dict[str, TaskResult] = field(default_factory=dict)  # by task id, in the tasks' order
     earlier: Submission = field(default_factory=dict)  # answers that stand where this run has none
+    outranked: set[str] = field(default_factory=set)  # tasks whose earlier answers had more work than this run's
+    other_tasks: int = 0  # that the submission file keeps from earlier runs
     seconds: float = 0.0
     startup_seconds: float | None = None  # from launch until the first worker was ready
+    compiled: bool = False  # whether start-up included compiling kernels
     worker_seconds: float = 0.0  # the workers' lifetimes, added up
     busy_seconds: float = 0.0  # the part of those spent on tasks that were answered
     notes: list[str] = field(default_factory=list)  # what went wrong beyond any one task
 
     def attempts(self, task_id: str) -> list[Attempts]:
-        earlier = self.earlier.get(task_id)
-        tests = enumerate(self.results[task_id].candidates)
-        return [
-            earlier[test] if earlier and not candidates else best_attempts(candidates) for test, candidates in tests
-        ]
+        result, attempts = self.results[task_id], []
+        weak = not result.answered or task_id in self.outranked
+        for candidates, earlier in zip_longest(result.candidates, self.earlier.get(task_id, [])):
+            own = best_attempts(candidates or [])
+            corrects = candidates and earlier and is_from_demo(candidates[0]) and own[FIRST] != earlier[FIRST]
+            attempts.append(earlier if earlier and (weak or not candidates) and not corrects else own)
+        return attempts
 
     @property
     def submission(self) -> Submission:
-        return {task_id: self.attempts(task_id) for task_id, result in self.results.items() if result.candidates}
+        """Of this run's tasks."""
+        return {task_id: attempts for task_id in self.results if (attempts := self.attempts(task_id))}
 
     @property
     def answered(self) -> int:
@@ -91,6 +133,8 @@ class Run:
         failed = [result.error for result in self.results.values() if result.faults and not result.answered]
         if failed:
             return f"{len(failed)} failed, most with {Counter(failed).most_common(1)[0][0]}"
+        if self.compiled:
+            return "the time went on compiling kernels, which only a first run needs; run it again, or for longer"
         if self.startup_seconds is None:
             return " ".join(self.notes) or "the budget ended during start-up"
         return "no task had time for a step; give the run more time"
@@ -98,25 +142,34 @@ class Run:
     def summary(self) -> str:
         results = self.results.values()
         counts = Counter(result.status for result in results)
-        shown = [status for status in Status if counts[status] or status is not Status.UNTRAINED]
-        lines = [f"Tasks: {', '.join(f'{counts[status]} {status}' for status in shown)}."]
+        always = Status.FAILED, Status.SKIPPED, *([] if counts[Status.SEARCHED] else [Status.TRAINED])
+        lines = [f"Tasks: {', '.join(f'{counts[one]} {one}' for one in Status if counts[one] or one in always)}."]
         if steps := [result.steps for result in results if result.status is Status.TRAINED]:
             lines.append(
                 f"Steps: {sum(steps)} in all; per task {min(steps)} to {max(steps)}, median {median_low(steps)}."
             )
+        if searched := [result for result in results if result.search_work]:
+            lines.append(
+                f"Search: {sum(result.search_seconds for result in searched):.1f} s in all; "
+                f"a program fits every demo of {sum(result.has_program for result in searched)} of {len(searched)}."
+            )
         if self.startup_seconds is not None:
             lines.append(
-                f"Time: {format_duration(self.seconds)}, of which start-up {self.startup_seconds:.1f} s; "
-                f"{self.busy_seconds / self.worker_seconds:.1%} of worker time went to training and prediction."
+                f"Time: {format_duration(self.seconds)}, of which start-up {self.startup_seconds:.1f} s"
+                f"{', compiling kernels' * self.compiled}; "
+                f"{self.busy_seconds / self.worker_seconds:.1%} of worker time went to solving."
             )
-        kept = sum(not all(self.results[task_id].candidates) for task_id in self.earlier)
+        kept = sum(self.attempts(task_id) != self.results[task_id].attempts for task_id in self.earlier)
         tallies = {
             "Reused from the run record": sum(result.reused for result in results),
             "Answered after a retry": sum(result.answered and bool(result.faults) for result in results),
-            "Left with the answers of an earlier run, for want of new ones": kept,
+            "Left with the answers of an earlier run, for want of better ones": kept,
+            "Kept in the submission from other runs": self.other_tasks,
         }
         lines += [f"{what}: {count} task{'s' * (count > 1)}." for what, count in tallies.items() if count]
         failures = [
-            f"Task {task_id} failed: {result.error}" for task_id, result in self.results.items() if result.error
+            f"Task {task_id}{' was answered, but' if result.answered else ' failed:'} {result.error}"
+            for task_id, result in self.results.items()
+            if result.error
         ]
         return "\n".join(lines + self.notes + failures)

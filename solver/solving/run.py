@@ -4,35 +4,34 @@ import logging
 import sys
 import time
 from collections.abc import Generator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
 from solver.arc.errors import InputError, SolverError
-from solver.arc.files import prepare_output
+from solver.arc.files import PathLike, as_path
 from solver.arc.tasks import BadTask, Task
 from solver.solving import record
-from solver.solving.output import OutputWriter
+from solver.solving.output import OutputWriter, open_output
 from solver.solving.pool import TICK_SECONDS, Pool
-from solver.solving.request import PathLike, Request, make_request
+from solver.solving.request import Request, make_request
 from solver.solving.results import Run, Status, TaskResult
-from solver.solving.schedule import Schedule
 from solver.workers.ranks import Rank
 
 if TYPE_CHECKING:
-    from solver.solving.sharing import Exchange
+    from solver.workers.exchange import Exchange
 
 log = logging.getLogger(__name__)
 
-Arrivals: TypeAlias = Generator[list[tuple[str, TaskResult]], None, None]  # by task id; often an empty list
+type Arrivals = Generator[list[tuple[str, TaskResult]], None, None]  # by task id; often an empty list
 
 DELIVERY_SECONDS = 1.0  # other ranks end this much before rank 0
 
 
 def solve(
-    tasks: Sequence[Task | BadTask],
+    tasks: object,
     *,
     out: PathLike | None = None,
     fresh: bool = False,
@@ -40,56 +39,66 @@ def solve(
     launched: float | None = None,
     **options: Any,
 ) -> Run:
-    """Fine-tune on each task and answer its test inputs.
+    """Answer each task's test inputs, by program search and by fine-tuning the network on its demos.
 
-    `options` are those of the command line: budget, seconds_per_task, steps, weights, runs, joint, settings, devices,
+    `tasks` is a path, a built-in name, a dict as in Kaggle's files, or this package's or arckit's tasks. `options` are
+    those of the command line: methods, budget, seconds_per_task, steps, weights, runs, joint, settings, devices,
     workers and seed. `budget` is in seconds or a text such as "90m", and runs from `launched` (a reading of
     `time.monotonic`; by default, now). With `out`, a complete submission is kept there from the start, with the run
     record beside it, and unless `fresh`, the tasks that the record has for these options are not solved again.
     """
     launched = time.monotonic() if launched is None else launched
-    return carry_out(make_request(tasks, **options), None if out is None else Path(out), fresh, progress, launched)
-
-
-def carry_out(
-    request: Request, out: Path | None, fresh: bool, progress: bool, launched: float, rank: Rank | None = None
-) -> Run:
-    """With a `rank`, this is rank 0, and the others are in `assist`."""
-    run = Run({entry.id: _before_solving(entry) for entry in request.entries})
-    writer = None
     if out is not None:
-        for path in (out, record.record_path(out)):
-            prepare_output(path, request.setup.weights)
-        writer = OutputWriter(request, run, out, fresh)
-    for entry in request.entries:
-        if isinstance(entry, BadTask):
-            log.warning("WARNING: %s. Going on without this task.", entry.error)
-    pending = [task for task in request.tasks if not run.results[task.id].reused]
-    if out is not None and (reused := len(request.tasks) - len(pending)):
-        log.info(f"{record.record_path(out)} has {reused} of the tasks with these settings; --fresh solves them again.")
+        as_path(out)  # refuses what is no path
+    return execute(make_request(tasks, **options), launched, out=out, fresh=fresh, progress=progress)
 
-    exchange, own = _meet(request, rank, pending) if rank else (None, pending)
-    arrivals = _arrivals(request, own, run, launched, rank)
-    if exchange:
-        arrivals = _with_others(arrivals, exchange, run, launched + request.effort.waiting_seconds)
-    try:
-        with closing(_shown(arrivals, len(pending)) if progress else arrivals) as batches:
-            for arrived in batches:
-                for task_id, result in arrived:
-                    run.results[task_id] = result
-                    if writer:
-                        writer.note(task_id)
-                if writer:
-                    writer.save_if_due()
-    except KeyboardInterrupt:
-        if writer:
-            log.info(f"Stopped with {run.answered} of {len(run.results)} tasks answered. The same command resumes.")
-        raise
-    finally:
-        if writer:
-            writer.save()
+
+def execute(
+    request: Request,
+    launched: float,
+    *,
+    out: PathLike | None,
+    fresh: bool,
+    progress: bool = True,
+    inputs: Sequence[Path] = (),
+    rank: Rank | None = None,
+) -> Run:
+    """`out` may be none of `inputs`. With a `rank`, this is rank 0, and the others are in `assist`."""
+    run = Run({entry.id: _before_solving(entry) for entry in request.entries})
+    with nullcontext() if out is None else open_output(request, run, out, fresh, inputs) as writer:
+        for entry in request.entries:
+            if isinstance(entry, BadTask):
+                log.warning("WARNING: %s. Going on without this task.", entry.error)
+        pending = [task for task in request.tasks if not run.results[task.id].reused]
+        if out is not None and (reused := len(request.tasks) - len(pending)):
+            log.info(
+                f"{record.record_path(out)} has {reused} of the tasks with these settings; --fresh solves them again."
+            )
+
+        exchange, own = _meet(request, rank, pending) if rank else (None, pending)
+        arrivals = _arrivals(request, own, run, launched, rank)
+        if exchange:
+            arrivals = _with_others(arrivals, exchange, run, launched + request.effort.waiting_seconds)
+        try:
+            _collect(_shown(arrivals, len(pending)) if progress else arrivals, run, writer)
+        except KeyboardInterrupt:
+            if writer:
+                advice = "The same command without --fresh resumes." if fresh else "The same command resumes."
+                log.info(f"Stopped with {run.answered} of {len(run.results)} tasks answered. {advice}")
+            raise
     run.seconds = time.monotonic() - launched
     return run
+
+
+def _collect(arrivals: Arrivals, run: Run, writer: OutputWriter | None) -> None:
+    with closing(arrivals):
+        for arrived in arrivals:
+            for task_id, result in arrived:
+                run.results[task_id] = result
+                if writer:
+                    writer.note(task_id)
+            if writer:
+                writer.save_if_due()
 
 
 def assist(request: Request, launched: float, rank: Rank) -> None:
@@ -106,8 +115,8 @@ def assist(request: Request, launched: float, rank: Rank) -> None:
 
 def _before_solving(entry: Task | BadTask) -> TaskResult:
     if isinstance(entry, BadTask):
-        return TaskResult.unanswered(entry.tests, Status.FAILED, entry.error)
-    return TaskResult.unanswered(len(entry.test_inputs), Status.SKIPPED)
+        return TaskResult.unanswered(entry, Status.FAILED, entry.error)
+    return TaskResult.unanswered(entry, Status.SKIPPED)
 
 
 def _shown(arrivals: Arrivals, total: int) -> Arrivals:
@@ -128,7 +137,7 @@ def _shown(arrivals: Arrivals, total: int) -> Arrivals:
 
 def _meet(request: Request, rank: Rank, pending: Sequence[Task]) -> tuple["Exchange", list[Task]]:
     """This rank's part of rank 0's `pending` tasks. They are dealt by size, so that the parts cost about the same."""
-    from solver.solving.sharing import Exchange
+    from solver.workers.exchange import Exchange
 
     exchange, numbers = Exchange(rank), {task.id: number for number, task in enumerate(request.tasks)}
     by_size = sorted(pending, key=lambda task: sum(grid.size for grid in task.grids()))
@@ -148,14 +157,14 @@ def _arrivals(request: Request, tasks: Sequence[Task], run: Run, launched: float
         f"{request.effort.describe(len(tasks), machine.devices)}."
     )
     pool = Pool(request.setup, machine, launched)
-    schedule = Schedule(request.jobs(tasks, on_gpu=machine.devices[0] != "cpu"), request.effort)
-    with closing(pool.work(schedule)) as batches:
+    with closing(pool.work(request.schedule(tasks, machine.on_gpu))) as batches:
         for finished in batches:
             arrived = [
                 (task.id, result) for job, results in finished for task, result in zip(job.tasks, results, strict=True)
             ]
             run.busy_seconds += sum(result.seconds for _, result in arrived)
             run.startup_seconds, run.worker_seconds = pool.startup_seconds, pool.worker_seconds
+            run.compiled = pool.compiled
             yield arrived
     run.notes += pool.notes
 

@@ -84,6 +84,10 @@ class Machine:
     threads: int = 1  # of each
     spare_cores: int = 0  # that take over if every GPU fails
 
+    @property
+    def on_gpu(self) -> bool:
+        return self.devices[0] != "cpu"
+
     def without(self, device: str) -> Self:
         """Less every worker on a GPU, or less one worker on the CPU."""
         rest = self.devices[1:] if device == "cpu" else [name for name in self.devices if name != device]

@@ -5,10 +5,11 @@ import pytest
 import torch
 
 from solver import InputError, Pair, Task, load_solutions, load_tasks
-from solver.grids.traits import Expectations
 from solver.learning.loop import Step, Trainer
+from solver.methods.interface import Watcher
 from solver.methods.network import ttt
 from solver.methods.network.ttt import solve_tasks
+from solver.methods.traits import Expectations
 from solver.models.headers import shipped_weights
 from solver.models.interface import Vote
 from solver.models.store import load_model
@@ -86,7 +87,7 @@ def test_under_a_time_limit_steps_and_views_shrink_and_spare_time_goes_to_fresh_
         monkeypatch.setattr(ttt.time, "monotonic", lambda: len(beats) - 0.75 * len(asked))
         tuner = tuner_of(tiny_model(config=TINY_VIT), epochs=2, views=40, round_views=4, pass_size=8)
         run_lengths.clear(), asked.clear()
-        watcher = ttt.Watcher()
+        watcher = Watcher()
         watcher.beat = lambda: beats.append(None)
         solve_tasks([tuner], [TASK], 0, seconds, watcher=watcher)
         assert seconds - 2 <= ttt.time.monotonic() <= seconds + 1

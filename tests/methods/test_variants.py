@@ -22,17 +22,17 @@ def test_the_51_variants_are_the_task_and_five_symmetries_in_ten_colourings():
 def test_a_question_has_its_variants_demos_and_is_undone_even_with_a_colour_that_no_demo_has():
     demo = Pair(*np.array([[[1, 2, 0], [3, 3, 4]], [[5, 1, 0], [2, 2, 2]]], np.uint8))
     tasks = [make_task("a", np.flipud, 0)[0], Task("b", (demo,), (demo.input, np.arange(10, dtype=np.uint8)[None]))]
-    course = TaskVariants(tasks, 51, np.random.default_rng(0))
-    questions, rows = course.ask(0, range(51))
+    variants = TaskVariants(tasks, 51, np.random.default_rng(0))
+    questions, rows = variants.ask(0, range(51))
     tests = [grid for task in tasks for grid in task.test_inputs]
-    assert len(course.task_ids) == len(set(course.examples.task)) == 102
+    assert len(variants.task_ids) == len(set(variants.examples.task)) == 102
     for row in rows:
-        test, grid = course.undo(row, questions.pairs.pair(row).input)
+        test, grid = variants.undo(row, questions.pairs.pair(row).input)
         assert_array_equal(grid, tests[test])
         if test == 1:
-            [taught] = np.flatnonzero(course.examples.task == questions.task[row])
-            assert_array_equal(course.examples.pairs.pair(taught).input, questions.pairs.pair(row).input)
-            assert_array_equal(course.undo(row, course.examples.pairs.pair(taught).output)[1], demo.output)
+            [taught] = np.flatnonzero(variants.examples.task == questions.task[row])
+            assert_array_equal(variants.examples.pairs.pair(taught).input, questions.pairs.pair(row).input)
+            assert_array_equal(variants.undo(row, variants.examples.pairs.pair(taught).output)[1], demo.output)
 
 
 def test_views_leave_room_for_an_output_that_outgrows_its_input_without_knowing_its_size():

@@ -23,11 +23,14 @@ MARKUP = "<img src=x onerror=alert(1)>$\\frac$"
 TASK, ANSWER = make_task(MARKUP, np.fliplr, 0)
 
 
-def test_watching_changes_no_vote(tiny_weights):
-    html = explain(TASK, steps=20, weights=tiny_weights, runs=2, seed=3).html
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+def test_watching_changes_no_vote(tiny_weights, monkeypatch, dtype):
+    """Both sides compute in one precision; left alone, `explain` takes whichever the machine is fastest in."""
+    monkeypatch.setattr("solver.methods.network.method.fast_dtype", lambda device: dtype)
+    html = explain(TASK, methods="network", steps=20, weights=tiny_weights, runs=2, seed=3).html
     [test] = json.loads(re.search('id="data">(.*?)</script>', html)[1])["tests"]
-    [[unwatched]] = solve_tasks([tuner_of(load_model(tiny_weights))] * 2, [TASK], 3, steps=20).candidates
-    assert test["candidates"] == [[digit_rows(grid), share] for grid, share in unwatched[:12]]
+    [[unwatched]] = solve_tasks([tuner_of(load_model(tiny_weights), dtype)] * 2, [TASK], 3, steps=20).candidates
+    assert [shown[:2] for shown in test["candidates"]] == [[digit_rows(grid), share] for grid, share in unwatched[:12]]
     assert [[steps for steps, _ in run["previews"]] for run in test["runs"]] == [[0, 1, 2, 3, 5, 8, 12, 18, 20]] * 2
 
 

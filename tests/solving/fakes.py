@@ -1,39 +1,62 @@
-"""A worker with no torch. It answers each test input with itself, and does what a task's id or its device says."""
+"""A worker that only pretends. It answers each test input with itself, and does what a task's id or its device says."""
 
 import os
 import signal
 import time
 
-from solver.arc.submission import Candidate
-from solver.solving.messages import Alive, Done, Failure, Fault, Ready
-from solver.solving.results import Status, TaskResult
+from solver.arc.submission import Candidate, Origin
+from solver.methods import mixing
+from solver.methods.ensemble import allot
+from solver.methods.interface import Findings, Work
+from solver.solving.messages import Done, Ready
+from solver.solving.results import TaskResult
+from solver.workers.faults import Failure, Fault
+from solver.workers.handle import Alive
 
-STEP_SECONDS, VIEW_SECONDS = 0.1, 0.002  # what it claims to have taken
+STEP_SECONDS, VIEW_SECONDS, WORK_SECONDS = 0.1, 0.002, 0.003  # what it claims to have taken
+NO_SEARCH, COMPILING = 13, 14  # seeds with which the search cannot start, and with which compiling never ends
 
 
-def serve(pipe, device, threads, setup):
+def serve(pipe, device, threads, setup, number):
     if device == "cuda:1":
         pipe.send(Failure(Fault.ERROR, "no kernel image"))
     if device == "cuda:2":
         os._exit(3)
+    if setup.seed == NO_SEARCH and setup.methods[0].name == "search":
+        pipe.send(Alive("search"))
+        pipe.send(Failure(Fault.ERROR, "TypingError"))
+    if setup.seed == COMPILING:
+        pipe.send(Alive("network", compiling=True))
+        time.sleep(1000)
     pipe.send(Ready("float32"))
     while True:
         order = pipe.recv()
-        pipe.send(obey(pipe, order, setup) or answer(order, device))
+        names = [method.name for method in setup.methods if method.name not in order.without]
+        failures = (obey(pipe, order, setup, name) for name in names)
+        pipe.send(next(filter(None, failures), None) or answer(order, names))
 
 
-def obey(pipe, order, setup):
+def serve_unluckily(pipe, device, threads, setup, number):
+    """A real worker, with the faults that the folder of its weights lists."""
+    from tools import faults
+
+    os.environ[faults.FOLDER] = str(setup.methods[-1].weights[0].parent)
+    faults.serve(pipe, device, threads, setup, number)
+
+
+def obey(pipe, order, setup, method):
     name = order.tasks[0].id
-    if name == "poison":
+    pipe.send(Alive(method))
+    if name in ("poison", f"poison for the {method}"):
         os._exit(9)
-    if name == "frozen" and not (marker := setup.weights[0].with_suffix(".frozen")).exists():
-        marker.touch()
+    if name == "frozen" and not list((folder := setup.methods[-1].weights[0].parent).glob("fired.*")):
+        (folder / "fired.frozen").touch()
         signal.raise_signal(signal.SIGSTOP)
     if name == "endless":
         time.sleep(1000)
     for _ in range(15 * (name == "slow")):
-        time.sleep(0.1)
-        pipe.send(Alive())
+        time.sleep(0.05)
+        pipe.send(Alive(method))
     if name.startswith("large") and order.remedy.halvings < 2:
         return Failure(Fault.MEMORY, "no room")
     if name == "overflow" and not order.remedy.float32:
@@ -41,9 +64,20 @@ def obey(pipe, order, setup):
     return Failure(Fault.ERROR, "IndexError") if name == "buggy" else None
 
 
-def answer(order, device):
-    steps = 20 if order.allowance.steps is None else order.allowance.steps
-    times = {"seconds": steps * STEP_SECONDS + 50 * VIEW_SECONDS, "predict_seconds": 50 * VIEW_SECONDS}
-    status = Status.TRAINED if steps else Status.UNTRAINED
-    candidates = ([[Candidate(grid, 1.0)] for grid in task.test_inputs] for task in order.tasks)
-    return Done([TaskResult(status, found, steps, 50, **times) for found in candidates], 2**29, 0)
+def answer(order, names):
+    """The second attempt tells the steps. A network with under a second takes none."""
+    steps, seconds = order.allowance.steps, order.allowance.seconds
+    work = Work()
+    if "search" in names:
+        amount = 100 if steps is None else steps * mixing.WORK_PER_STEP
+        work = Work(seconds=amount * WORK_SECONDS, search_seconds=amount * WORK_SECONDS, search_work=amount)
+    if "network" in names and allot(order.allowance, 1, len(names) - 1, len(names), mixing.SEARCH_ALONE_SECONDS):
+        steps = 20 * (seconds >= 1 or order.probe is not None) if steps is None else steps
+        taken = work.seconds + steps * STEP_SECONDS + 50 * VIEW_SECONDS
+        work = work._replace(steps=steps, views=50, seconds=taken, predict_seconds=50 * VIEW_SECONDS)
+    origins = tuple(Origin(name, 0.5) for name in names)
+    found = (
+        [[Candidate(grid, 0.5, origins), Candidate(grid[:1] * 0 + work.steps % 7, 0.5)] for grid in task.test_inputs]
+        for task in order.tasks
+    )
+    return Done([TaskResult.of(Findings(candidates, work)) for candidates in found], 2**29, 0)

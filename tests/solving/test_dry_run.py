@@ -12,9 +12,9 @@ from tests.solving.fakes import STEP_SECONDS, VIEW_SECONDS
 def plan(cli, tiny_weights, tmp_path):
     tasks = write_json(tmp_path / "t.json", {f"t{n}": task_json(make_task("t", np.flipud, n)[0]) for n in range(10)})
 
-    def run(*options):
+    def run(*options, methods=("network",)):
         command = "--tasks", tasks, "--weights", tiny_weights, "--out", tmp_path / "out.json", "--devices", "cpu"
-        code, said = cli(*command, "--dry-run", "--workers", 2, *options)
+        code, said = cli(*command, "--dry-run", "--workers", 2, "--methods", *methods, *options)
         assert (code, list(tmp_path.iterdir())) == (0, [tasks]), said
         lines = dict(line.split(": ", 1) for line in said.splitlines() if ": " in line)
         return {name: [float(number) for number in re.findall(r"[\d.]*\d", text)] for name, text in lines.items()}
@@ -39,7 +39,7 @@ def test_with_a_budget_the_steps_follow_from_the_shares(plan, fake_workers):
 
 
 def test_real_workers_are_timed_even_when_a_step_outlasts_the_probe(plan, monkeypatch):
-    monkeypatch.setattr("solver.solving.dry_run.PROBE_SECONDS", 0.001)
+    monkeypatch.setattr("solver.methods.network.config.PROBE_SECONDS", 0.001)
     said = plan("--steps", 100)
     assert said["Total time"][0] > said["Start-up"][0] > 0
     assert said["Workers"] == [2, 1]

@@ -4,13 +4,14 @@ import errno
 import io
 import json
 import os
+import re
 from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from solver import InputError, SolverError
+from solver import InputError, Origin, SolverError
 from solver.models.store import save_model
 from solver.solving import output, record
 from tests.helpers import make_task, tiny_model, write_json
@@ -42,7 +43,9 @@ def test_a_version_1_record_opens_whole_and_is_written_alike(tmp_path):
         ([[0, 1, 2], [3, 4, 5]], 0.75),
         ([[9]], 0.25),
     ]
-    assert (record.encode_settings("r", {}) + record.encode(entry)).decode() == RECORDED
+    assert entry.result.candidates[0][1].origins == (Origin("network", 0.25),)
+    written = (record.encode_settings("r", {}) + record.encode(entry)).decode()
+    assert re.sub(r',"origins":\[.*?\]', "", written) == RECORDED
 
 
 @pytest.mark.parametrize(
@@ -88,11 +91,11 @@ def test_a_rerun_keeps_finished_answers_until_it_has_new_ones(fake_solve, writte
     answers = written()
     run = fake_solve(TASK, "b", "c", budget=0.1)
     assert written() == answers | {"c": FILLER}
-    assert "earlier run, for want of new ones: 2 tasks" in run.summary()
+    assert "earlier run, for want of better ones: 2 tasks" in run.summary()
     fake_solve(replace(TASK, id="buggy"), steps=6)
-    assert written() == {"buggy": answers["a"]}
+    assert written() == answers | {"c": FILLER, "buggy": answers["a"]}
     fake_solve(OTHER, "b", budget=0.1)  # under the id of TASK
-    assert written() == {"a": FILLER, "b": answers["b"]}
+    assert written() == {"a": FILLER, "b": answers["b"], "c": FILLER, "buggy": answers["a"]}
 
 
 def test_answers_with_no_record_are_kept_too_if_they_fit(fake_solve, tmp_path, written):

@@ -21,14 +21,14 @@ def test_tasks_that_always_fail_are_tried_three_times_named_and_cost_the_others_
 
 
 def test_a_silent_worker_is_replaced_and_a_slow_one_is_not(fake_solve, monkeypatch):
-    monkeypatch.setattr(pool, "PATIENCE_SECONDS", 1.0)
+    monkeypatch.setattr(pool, "PATIENCE_SECONDS", 0.5)
     run = fake_solve("frozen", "slow", workers=2)
     assert statuses(run) == {"frozen": ("trained", 1), "slow": ("trained", 0)}
     assert run.results["frozen"].faults[0].startswith("worker hung")
 
 
 def test_the_end_of_a_budget_does_not_wait_for_a_task(fake_solve):
-    run = fake_solve("a", "endless", budget=4, workers=2)
+    run = fake_solve("a", "endless", budget=2.5, workers=2)
     assert statuses(run)["endless"] == ("skipped", 0)
 
 

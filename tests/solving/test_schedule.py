@@ -4,16 +4,17 @@ import numpy as np
 import pytest
 
 from solver import Pair, Task
+from solver.methods.network.config import NetworkConfig
 from solver.models.catalogue import PRESETS
 from solver.models.settings import ttt_configs
 from solver.solving.effort import Effort
-from solver.solving.schedule import SHORTEST_SHARE, Job, Schedule
+from solver.solving.schedule import Job, Schedule
 
 
 def simulate(costs, workers, budget=600, taken=lambda seconds: seconds):
     """Each job's cost and share, in the order of their starts, and when each worker ends."""
     schedule, free_at, shares = (
-        Schedule([Job([None], cost) for cost in costs], Effort(budget=budget)),
+        Schedule([Job([None], cost) for cost in costs], Effort(budget=budget), [NetworkConfig]),
         [5.0] * workers,
         [],
     )
@@ -51,7 +52,7 @@ def test_the_last_tasks_end_in_time_even_if_every_task_overruns():
 
 def test_a_budget_that_cannot_reach_every_task_goes_to_the_cheapest():
     shares, _ = simulate(range(100, 0, -1), 1, budget=12)
-    assert shares.tolist() == [[cost, SHORTEST_SHARE] for cost in range(1, 11)]
+    assert shares.tolist() == [[cost, NetworkConfig.shortest_seconds] for cost in range(1, 11)]
 
 
 def test_a_task_may_settle_unless_its_time_would_go_unused():

@@ -22,7 +22,7 @@ def challenges(tmp_path):
     return write_json(tmp_path / "tasks" / "challenges.json", {task.id: task_json(task) for task in TASKS})
 
 
-def test_answers_depend_on_neither_order_workers_other_tasks_nor_test_outputs(challenges, tiny_weights, tmp_path):
+def test_answers_depend_on_neither_order_workers_other_tasks_nor_test_outputs(cli, challenges, tiny_weights, tmp_path):
     answered = write_json(
         tmp_path / "answered.json", {task.id: task_json(task, answer) for task, answer in MADE[:0:-1]}
     )
@@ -30,21 +30,33 @@ def test_answers_depend_on_neither_order_workers_other_tasks_nor_test_outputs(ch
     for source, workers in [(challenges, 2), (answered, 1)]:
         out = tmp_path / f"{workers}.json"
         options = "--weights", tiny_weights, "--devices", "cpu", "--workers", workers, "--steps", 3, "--seed", 7
-        done = run_solver("--tasks", source, "--out", out, *options)
-        assert done.returncode == 0, done.stderr
+        code, said = cli("--tasks", source, "--out", out, *options)
+        assert code == 0, said
         submissions.append(json.loads(out.read_text()))
     assert [list(submission) for submission in submissions] == [["a", "b", "c"], ["c", "b"]]
     assert submissions[1] == {name: submissions[0][name] for name in "bc"}
     assert all(test["attempt_1"] != test["attempt_2"] for [test] in submissions[0].values())
-    assert "2 trained, 0 failed, 0 skipped" in done.stdout
-    assert "Steps: 6 in all" in done.stdout
+    assert "2 trained, 0 failed, 0 skipped" in said
+    assert "Steps: 6 in all" in said
 
 
 def test_the_shipped_weights_solve_and_score_from_the_command_line(cli, challenges, tmp_path):
     solutions = write_json(tmp_path / "solutions.json", {task.id: [answer.tolist()] for task, answer in MADE})
     out = write_json(challenges.parent / "submission.json", {"old": [{"attempt_1": [[0]], "attempt_2": [[0]]}]})
     code, said = cli(
-        "--tasks", challenges.parent, "--out", out, "--steps", 40, "--only", "a", "c", "--solutions", solutions
+        "--tasks",
+        challenges.parent,
+        "--out",
+        out,
+        "--steps",
+        40,
+        "--methods",
+        "network",
+        "--only",
+        "a",
+        "c",
+        "--solutions",
+        solutions,
     )
     assert code == 0
     assert "Score on the 2 tasks of this run, not on all 3: pass@2 100.00%" in said
@@ -103,6 +115,11 @@ def test_a_task_built_by_a_program_is_checked_like_a_file(fake_solve):
     assert fake_solve(solver.Task("mine", task.demos, ([[2, 3]],))).submission["mine"][0]["attempt_1"] == [[2, 3]]
 
 
+def test_the_command_says_nothing_after_its_last_line(challenges, tmp_path):
+    done = run_solver("--tasks", challenges, "--out", tmp_path / "out.json", "--budget", "0.1s", "--devices", "cpu")
+    assert done.stderr.splitlines()[-1].startswith("error: no task was trained")
+
+
 @pytest.mark.parametrize(
     ("task_id", "options", "why"),
     [("a", ["--budget", "0.1s"], "the budget ended during start-up"), ("buggy", [], "1 failed, most with error (Ind")],
@@ -145,6 +162,8 @@ def test_out_never_overwrites_an_input(cli, challenges, tiny_weights, tmp_path, 
         (["--runs", "0"], "from 1 to 1000"),
         (["--set", "width=64"], "width cannot be set here; the settings are band, batch_cells"),
         (["--set", "views=many"], "views=many must be a whole number from 1"),
+        (["--out", "new/"], "must be a regular file"),
+        (["--methods", "search", "--steps", "0"], "would do nothing"),
         (["--out", "."], "must be a regular file"),
         (["--solutions", "arc2-eval"], "arc2-eval, task a: has 0 answers"),
     ],

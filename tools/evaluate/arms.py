@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from solver import InputError, TaskResult, read_submission, solve
 from solver.cli.options import add_solving_options, solving_options
-from solver.reports.review import recorded_results
+from solver.solving.history import standing_results
 from tools.evaluate.exams import Exam
 
 
@@ -24,7 +24,7 @@ class Arm(NamedTuple):
         """Tasks that the arm's run record has for the same options are not solved again."""
         tasks, path = [exam.task for exam in exams], self.path(folder, seed)
         if self.options is None:
-            found = recorded_results(path, read_submission(path), tasks)
+            found = standing_results(path, read_submission(path), tasks)
         else:
             found = solve(tasks, out=path, **self.options | {"seed": self.options["seed"] + seed}).results
         if missing := [task.id for task in tasks if task.id not in found]:

@@ -23,7 +23,7 @@ def signals(exam: Exam, result: TaskResult) -> np.ndarray:
 
 
 def _of_question(candidates: Sequence[Candidate], answer: Grid) -> list[float]:
-    rank = rank_of(answer, [grid for grid, _ in candidates]) or np.inf
+    rank = rank_of(answer, [candidate.grid for candidate in candidates]) or np.inf
     sized = [candidate for candidate in candidates if candidate.grid.shape == answer.shape]
     right_size = bool(candidates) and candidates[0].grid.shape == answer.shape
     wrong = wrong_cells(candidates[0].grid, answer) if right_size else answer.size

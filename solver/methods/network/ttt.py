@@ -15,8 +15,10 @@ from solver.arc.submission import Candidate
 from solver.arc.tasks import MAX_SIDE, Grid, Pair, Task
 from solver.grids.windows import find_window
 from solver.learning.dataloader import feed
-from solver.learning.loop import Pace, Step, by_clock, by_steps
+from solver.learning.loop import Pace, by_clock, by_steps
 from solver.learning.prediction import predict
+from solver.methods import mixing
+from solver.methods.interface import Watcher
 from solver.methods.network.fine_tuner import FineTuner
 from solver.methods.network.variants import TaskVariants
 from solver.methods.tally import Tally
@@ -32,19 +34,7 @@ class Answer(NamedTuple):
     steps: int
     views: int  # of each test input
     predict_seconds: float
-
-
-class Watcher:
-    """Is told how training goes, in its time. This one takes no notice."""
-
-    def beat(self) -> None:
-        """After every pass and every view."""
-
-    def began(self, run: "TrainingRun") -> None: ...
-
-    def stepped(self, run: "TrainingRun", step: Step) -> None: ...
-
-    def trained(self, run: "TrainingRun") -> None: ...
+    mature_views: float  # the views, each counted by how far its model had trained
 
 
 def solve_tasks(
@@ -57,13 +47,15 @@ def solve_tasks(
     may_settle: bool = False,
     least_steps: int = 0,
     watcher: Watcher | None = None,
+    others: Sequence[Sequence[Candidate]] = (),
 ) -> Answer:
     """Train each tuner on all of `tasks` together, for `steps` or its share of `seconds`, and pool their votes.
 
     With `whole_recipes`, a tuner whose recipe has a length of its own runs that instead. A timed run takes
-    `least_steps` even if it is then late, and with `may_settle` it ends early if its votes agree.
+    `least_steps` even if it is then late, and with `may_settle` it ends early if its votes agree, among themselves or
+    with `others`: the candidates that other methods have for each test input.
     """
-    adaptation, carried = Adaptation(tasks, seed, watcher), 0.0
+    adaptation, carried = Adaptation(tasks, seed, watcher, others if may_settle else ()), 0.0
     for tuner in tuners:
         if whole_recipes and (length := tuner.config.length(tasks)):
             adaptation.for_steps(tuner, length)
@@ -73,6 +65,8 @@ def solve_tasks(
             deadline = time.monotonic() + seconds / len(tuners) + carried
             adaptation.until(tuner, deadline, least_steps, may_settle)
             carried = deadline - time.monotonic()
+            if adaptation.agrees_with_others():
+                break
     return adaptation.answer()
 
 
@@ -89,12 +83,18 @@ def warm_up(tuner: FineTuner) -> None:
 class Adaptation:
     """The runs on one task, or on several jointly, and their votes."""
 
-    def __init__(self, tasks: Sequence[Task], seed: int, watcher: Watcher | None = None) -> None:
-        self.tasks, self.watcher = tasks, watcher or Watcher()
+    def __init__(
+        self,
+        tasks: Sequence[Task],
+        seed: int,
+        watcher: Watcher | None = None,
+        others: Sequence[Sequence[Candidate]] = (),
+    ) -> None:
+        self.tasks, self.watcher, self._others = tasks, watcher or Watcher(), others
         self.rng = np.random.default_rng([seed, _checksum(tasks)])
         self.tallies = [Tally(task.demos, question) for task in tasks for question in task.test_inputs]
         self.rounds = self.steps = self.views = 0
-        self.predict_seconds = 0.0
+        self.predict_seconds = self.mature_views = 0.0
 
     def for_steps(self, tuner: FineTuner, steps: int) -> None:
         for length in tuner.config.voting.run_lengths(steps, len(self.tasks)):
@@ -127,10 +127,16 @@ class Adaptation:
     def is_settled(self) -> bool:
         return all(tally.is_settled() for tally in self.tallies)
 
+    def agrees_with_others(self) -> bool:
+        if not (self._others and all(self._others)):
+            return False
+        ranked = zip((tally.candidates() for tally in self.tallies), self._others, strict=True)
+        return all(own and mixing.agrees(own[0], others) for own, others in ranked)
+
     def answer(self) -> Answer:
         ranked = (tally.candidates() for tally in self.tallies)
         candidates = [[next(ranked) for _ in task.test_inputs] for task in self.tasks]
-        return Answer(candidates, self.steps, self.views, self.predict_seconds)
+        return Answer(candidates, self.steps, self.views, self.predict_seconds, self.mature_views)
 
 
 class TrainingRun:
@@ -152,7 +158,7 @@ class TrainingRun:
         self.final_rounds = [views[first : first + voting.round_views] for first in views[:: voting.round_views]]
 
     def train(self, pace: Pace, patience: float = math.inf) -> bool:
-        """True if it ended early: from the time `patience` on, it does so once the answers are settled."""
+        """True if it ended early: on agreement with other methods or, from the time `patience` on, with itself."""
         adaptation, trainer, device = self._adaptation, self.trainer, self.trainer.model.device
         losses, settled = torch.zeros((), device=device), False
 
@@ -170,7 +176,8 @@ class TrainingRun:
                 if self._voting.takes_snapshot(trainer.steps, step.progress, len(adaptation.tasks)):
                     first = adaptation.rounds * self._voting.round_views
                     self.vote(range(first, first + self._voting.round_views))
-                    if settled := time.monotonic() >= patience and adaptation.is_settled():
+                    sure = time.monotonic() >= patience and adaptation.is_settled()
+                    if settled := sure or adaptation.agrees_with_others():
                         break
         require_finite(losses, "the loss")
         adaptation.steps += trainer.steps
@@ -187,6 +194,7 @@ class TrainingRun:
         votes = predict(trainer.model, trainer.backward.dtype, questions, rows, adaptation.rng, adaptation.watcher.beat)
         adaptation.predict_seconds += time.monotonic() - start
         adaptation.views += len(views)
+        adaptation.mature_views += maturity * len(views)
         for row, cast in zip(rows.tolist(), votes, strict=True):
             if cast is not None:
                 test, grid = self._variants.undo(row, cast.grid)

@@ -1,4 +1,4 @@
-"""Ranks under torchrun share a run through its key-value store. Rank 0 deals the tasks and gathers the results."""
+"""Ranks under torchrun talk through its key-value store. Rank 0 deals the work and gathers the results."""
 
 import json
 import os

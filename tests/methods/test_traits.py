@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from solver import Pair
-from solver.grids.traits import Expectations
+from solver.methods.traits import Expectations
 
 
 def grid(text):

@@ -1,0 +1,107 @@
+"""Program search as a method. The search itself is `solver.programs`."""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from solver.arc.submission import Candidate, Origin
+from solver.arc.tasks import Task
+from solver.methods import mixing
+from solver.methods.interface import (
+    Allowance,
+    Assignment,
+    Findings,
+    Forecast,
+    Forecaster,
+    Method,
+    MethodConfig,
+    Timings,
+    Watcher,
+    Work,
+)
+from solver.methods.tally import Tally
+from solver.methods.voting import GridKey, grid_key
+
+NAME = "search"
+
+
+@dataclass(frozen=True)
+class SearchConfig(MethodConfig):
+    name = NAME
+    shortest_seconds = 0.1
+
+    def description(self) -> dict[str, Any]:
+        from solver.programs import REVISION
+
+        return {"revision": REVISION, "mixing": mixing.constants()}
+
+    @contextmanager
+    def open(self, device: str, threads: int) -> Iterator[Method]:
+        from solver.programs.search import Search, warm_up
+
+        warm_up()
+        yield SearchMethod(Search)
+
+    def forecaster(self, timings: Timings, on_gpu: bool) -> Forecaster:
+        """As if no search finishes early."""
+        [probes] = timings
+        rate = sum(work.search_seconds for _, work in probes) / max(sum(work.search_work for _, work in probes), 1)
+
+        def forecast(tasks: Sequence[Task], allowance: Allowance) -> Forecast:
+            seconds = rate * _quota(allowance) if allowance.seconds is None else allowance.seconds
+            return Forecast(seconds, search_seconds=seconds)
+
+        return forecast
+
+
+class SearchMethod(Method):
+    name = NAME
+
+    def __init__(self, new_search: Callable[[Task], Any]) -> None:
+        self._new_search = new_search
+
+    def propose(self, assignment: Assignment, watcher: Watcher) -> list[Findings]:
+        """One task after another. Time that one leaves goes to the rest."""
+        tasks, allowance, found = assignment.tasks, assignment.allowance, []
+        end = time.monotonic() + (math.inf if allowance.seconds is None else allowance.seconds)
+        for index, task in enumerate(tasks):
+            seconds = (end - time.monotonic()) / (len(tasks) - index)
+            found.append(self._search(task, seconds, _quota(allowance) / len(tasks), watcher))
+        return found
+
+    def _search(self, task: Task, seconds: float, quota: float, watcher: Watcher) -> Findings:
+        """A timed search takes one slice even if it is then late."""
+        start, search = time.monotonic(), self._new_search(task)
+        while search.work < quota and not search.finished:
+            search.step()
+            watcher.beat()
+            if time.monotonic() - start >= seconds:
+                break
+        solutions = search.solutions()
+        watcher.searched(solutions)
+        candidates = [_candidates(task, test, solutions) for test in range(len(task.test_inputs))]
+        taken = time.monotonic() - start
+        return Findings(candidates, Work(seconds=taken, search_seconds=taken, search_work=float(search.work)))
+
+
+def _quota(allowance: Allowance) -> float:
+    return math.inf if allowance.steps is None else allowance.steps * mixing.WORK_PER_STEP
+
+
+def _candidates(task: Task, test: int, solutions: Sequence[Any]) -> list[Candidate]:
+    """Each solution adds its weight to its grid, and the best one for a grid gives the words."""
+    tally = Tally(task.demos, task.test_inputs[test])
+    best: dict[GridKey, Any] = {}
+    for solution in solutions:
+        if (grid := solution.answers[test]) is not None and solution.weight > 0:
+            tally.add(grid, float(solution.weight), mixing.PROGRAM_DISCOUNT)
+            best.setdefault(grid_key(grid), solution)
+
+    def origin(candidate: Candidate) -> Origin:
+        solution = best[grid_key(candidate.grid)]
+        return Origin(NAME, candidate.share * tally.weight, tuple(solution.program.describe()), bool(solution.fits))
+
+    return [replace(candidate, origins=(origin(candidate),)) for candidate in tally.candidates()]

@@ -1,0 +1,39 @@
+import sys
+
+import pytest
+import torch
+
+from solver import InputError
+from solver.workers import devices
+from solver.workers.ranks import Rank
+
+
+def test_workers_are_dealt_over_the_gpus_present(monkeypatch):
+    monkeypatch.setattr(devices, "_gpu_count", lambda seconds: 2)
+    assert devices.worker_devices("auto") == ["cuda:0", "cuda:1"]
+    assert devices.worker_devices("cuda:1, cuda:0", workers=3) == ["cuda:1", "cuda:0", "cuda:1"]
+    assert devices.worker_devices("cpu") == ["cpu"] * devices.allotted_cores()
+    for spec, message in [("cuda:2", "there is no cuda:2"), ("gpu", "expected auto")]:
+        with pytest.raises(InputError, match=message):
+            devices.worker_devices(spec)
+
+
+def test_ranks_on_one_machine_divide_its_gpus_or_share_the_only_one(monkeypatch):
+    for gpus, expected in [(4, [["cuda:0", "cuda:2"], ["cuda:1", "cuda:3"]]), (1, [["cuda:0"]] * 2)]:
+        monkeypatch.setattr(devices, "_gpu_count", lambda seconds, gpus=gpus: gpus)
+        ranks = (Rank(2 + number, 4, number, 2, "") for number in range(2))
+        assert [devices.find_machine("auto", None, 9, True, 1, rank).devices for rank in ranks] == expected
+
+
+def test_gpus_are_counted_by_another_process_and_a_silent_one_means_none(monkeypatch, caplog):
+    monkeypatch.setattr(devices.metadata, "version", lambda name: "2.13.0+cu128")
+    assert devices._gpu_count(60) == torch.cuda.device_count()
+    assert "did not say" not in caplog.text
+    assert devices._gpu_count(0) == 0
+    assert "did not say how many GPUs" in caplog.text or sys.platform == "darwin"
+
+
+def test_a_containers_quota_limits_the_cores(monkeypatch, tmp_path):
+    (tmp_path / "cpu.max").write_text("50000 100000\n")
+    monkeypatch.setattr(devices, "CGROUP_LIMIT", tmp_path / "cpu.max")
+    assert devices.allotted_cores() == 1
