@@ -16,6 +16,7 @@ from solver.arc.tasks import Task
 if TYPE_CHECKING:
     from solver.learning.loop import Step
     from solver.methods.network.ttt import TrainingRun
+    from solver.programs.search import Solution
 
 
 class Allowance(NamedTuple):
@@ -69,7 +70,7 @@ class Watcher:
     def beat(self) -> None:
         """After every pass, every view and every slice of search."""
 
-    def searched(self, solutions: Sequence[Any]) -> None:
+    def searched(self, solutions: Sequence["Solution"]) -> None:
         """A task's programs, best first."""
 
     def began(self, run: "TrainingRun") -> None: ...

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from solver.arc.submission import Candidate, Origin
 from solver.arc.tasks import Task
@@ -24,6 +24,10 @@ from solver.methods.interface import (
 )
 from solver.methods.tally import Tally
 from solver.methods.voting import GridKey, grid_key
+from solver.programs import REVISION
+
+if TYPE_CHECKING:  # the parent imports no numba
+    from solver.programs.search import Search, Solution
 
 NAME = "search"
 
@@ -34,8 +38,6 @@ class SearchConfig(MethodConfig):
     shortest_seconds = 0.1
 
     def description(self) -> dict[str, Any]:
-        from solver.programs import REVISION
-
         return {"revision": REVISION, "mixing": mixing.constants()}
 
     @contextmanager
@@ -60,7 +62,7 @@ class SearchConfig(MethodConfig):
 class SearchMethod(Method):
     name = NAME
 
-    def __init__(self, new_search: Callable[[Task], Any]) -> None:
+    def __init__(self, new_search: Callable[[Task], "Search"]) -> None:
         self._new_search = new_search
 
     def propose(self, assignment: Assignment, watcher: Watcher) -> list[Findings]:
@@ -91,10 +93,10 @@ def _quota(allowance: Allowance) -> float:
     return math.inf if allowance.steps is None else allowance.steps * mixing.WORK_PER_STEP
 
 
-def _candidates(task: Task, test: int, solutions: Sequence[Any]) -> list[Candidate]:
+def _candidates(task: Task, test: int, solutions: Sequence["Solution"]) -> list[Candidate]:
     """Each solution adds its weight to its grid, and the best one for a grid gives the words."""
     tally = Tally(task.demos, task.test_inputs[test])
-    best: dict[GridKey, Any] = {}
+    best: dict[GridKey, Solution] = {}
     for solution in solutions:
         if (grid := solution.answers[test]) is not None and solution.weight > 0:
             tally.add(grid, float(solution.weight), mixing.PROGRAM_DISCOUNT)

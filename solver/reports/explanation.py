@@ -24,11 +24,13 @@ from solver.reports.pages import Page, demos_data, render
 from solver.solving.request import Request, make_request
 from solver.solving.results import TaskResult
 
-if TYPE_CHECKING:  # the search alone imports no torch
+if TYPE_CHECKING:  # each method imports only what it needs
     from solver.learning.loop import Step
     from solver.methods.network.fine_tuner import FineTuner
     from solver.methods.network.ttt import TrainingRun
     from solver.models.interface import Attention
+    from solver.programs.program import Program
+    from solver.programs.search import Solution
 
 PREVIEW_GROWTH = 1.5  # each preview comes so many times as many steps into a run as the one before
 PREVIEWED_RUNS, SHOWN_CANDIDATES, SHOWN_PROGRAMS = 4, 12, 3
@@ -47,11 +49,11 @@ class _Observer(Watcher):
     def __init__(self, weights: Sequence[Path]) -> None:
         self._unseen = iter(weights)  # the tuners take their first turns in this order
         self.names: dict[FineTuner, str] = {}
-        self.solutions: Sequence[Any] = ()
+        self.solutions: Sequence[Solution] = ()
         self.traces: list[_Trace] = []
         self.attention: dict[FineTuner, tuple[int, list[Attention | None]]] = {}  # after its longest run's steps
 
-    def searched(self, solutions: Sequence[Any]) -> None:
+    def searched(self, solutions: Sequence["Solution"]) -> None:
         self.solutions = solutions
 
     def began(self, run: "TrainingRun") -> None:
@@ -130,13 +132,13 @@ def _candidate_data(candidate: Candidate) -> tuple[list[str], float, list[dict[s
 
 
 def _programs_data(
-    task: Task, test: int, ranked: Sequence[Candidate], solutions: Sequence[Any]
+    task: Task, test: int, ranked: Sequence[Candidate], solutions: Sequence["Solution"]
 ) -> list[dict[str, Any]]:
     """The best program for each of the leading grids that has one."""
-    best: dict[GridKey, Any] = {}
+    best: dict[GridKey, Solution] = {}
     for solution in solutions:
-        if solution.answers[test] is not None:
-            best.setdefault(grid_key(solution.answers[test]), solution)
+        if (grid := solution.answers[test]) is not None:
+            best.setdefault(grid_key(grid), solution)
     shown = [best[key] for candidate in ranked if (key := grid_key(candidate.grid)) in best][:SHOWN_PROGRAMS]
     return [
         {
@@ -150,7 +152,7 @@ def _programs_data(
     ]
 
 
-def _steps_data(program: Any, grid: Grid) -> list[tuple[str, list[str] | None]]:
+def _steps_data(program: "Program", grid: Grid) -> list[tuple[str, list[str] | None]]:
     """A step that cannot be taken on this grid has none."""
     steps = zip_longest(program.describe(), program.trace(grid))
     return [(words, None if after is None else digit_rows(after)) for words, after in steps]

@@ -163,7 +163,7 @@ def make_request(
 
 def _method_names(methods: Iterable[str] | str | None) -> list[str]:
     if methods is None:
-        return [NetworkConfig.name]
+        return list(METHODS)
     names = list(methods) if isinstance(methods, Iterable) and not isinstance(methods, str) else [methods]
     if not names or any(name not in METHODS for name in names):
         raise InputError(f"methods {methods!r}: expected one or more of {', '.join(METHODS)}")

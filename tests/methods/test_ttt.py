@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from solver import InputError, Pair, Task, load_solutions, load_tasks
+from solver import Candidate, InputError, Origin, Pair, Task, load_solutions, load_tasks
 from solver.learning.loop import Step, Trainer
 from solver.methods.interface import Watcher
 from solver.methods.network import ttt
@@ -100,10 +100,18 @@ def test_under_a_time_limit_steps_and_views_shrink_and_spare_time_goes_to_fresh_
 
 
 @pytest.mark.parametrize(
-    ("may_settle", "agreeing", "steps"), [(True, True, 100), (True, False, 399), (False, True, 399)]
+    ("may_settle", "agreeing", "program", "steps"),
+    [
+        (True, True, None, 100),
+        (True, False, None, 399),
+        (False, True, (0, True), 399),
+        (True, False, (0, True), 100),
+        (True, False, (0, False), 399),
+        (True, False, (1, True), 399),
+    ],
 )
-def test_a_task_whose_votes_agree_ends_after_a_quarter_of_its_time(monkeypatch, may_settle, agreeing, steps):
-    """On a clock that ticks with every step, and with steps that do nothing."""
+def test_a_task_whose_votes_agree_ends_after_a_quarter_of_its_time(monkeypatch, may_settle, agreeing, program, steps):
+    """On a clock that ticks with every step, and with steps that do nothing. A program has a colour, and may fit."""
     now = [0]
 
     def run(trainer, draws, pace):
@@ -118,7 +126,11 @@ def test_a_task_whose_votes_agree_ends_after_a_quarter_of_its_time(monkeypatch, 
     monkeypatch.setattr(ttt, "predict", predict)
     monkeypatch.setattr(Trainer, "run", run)
     monkeypatch.setattr(Expectations, "broken", lambda *_: [])
-    answer = solve_tasks([tuner_of(tiny_model(), snapshot_steps=4)], [TASK], 0, 399, may_settle=may_settle)
+    monkeypatch.setattr(ttt, "feed", lambda *_, **__: (draw for draw in ()))
+    colour, fits = program or (0, False)
+    others = [[Candidate(np.full((1, 1), colour, np.uint8), 1, (Origin("search", 1, (), fits),))] * bool(program)]
+    tuners = [tuner_of(tiny_model(), snapshot_steps=4)]
+    answer = solve_tasks(tuners, [TASK], 0, 399, may_settle=may_settle, others=others)
     assert steps <= answer.steps <= steps + 10
 
 

@@ -46,3 +46,13 @@ def test_attention_is_among_the_cells_of_the_input(config, shape):
     for weights in layers.values():
         assert weights.shape == (grid.size, len(keys))
         assert 0.2 < weights.sum(axis=1).min() <= weights.sum(axis=1).max() < 1.0001  # a ViT also reads its task token
+
+
+def test_the_data_has_each_candidates_origins_and_its_programs_steps():
+    html = explain(TASK, methods="search", steps=20).html
+    [test] = json.loads(re.search('id="data">(.*?)</script>', html)[1])["tests"]
+    (grid, _, [origin]), program = test["candidates"][0], test["programs"][0]
+    assert grid == program["steps"][-1][1] == digit_rows(ANSWER)
+    assert program["demo_steps"][-1][1] == digit_rows(TASK.demos[0].output)
+    assert (origin["method"], origin["program"]) == ("search", [words for words, _ in program["steps"]])
+    assert test["runs"] == test["attention"] == []

@@ -3,9 +3,11 @@ import re
 import numpy as np
 import pytest
 
+from solver.methods import mixing
 from solver.methods.network.ttt import solve_tasks
+from solver.methods.search import SearchConfig
 from tests.helpers import make_task, task_json, tiny_model, tuner_of, write_json
-from tests.solving.fakes import STEP_SECONDS, VIEW_SECONDS
+from tests.solving.fakes import STEP_SECONDS, VIEW_SECONDS, WORK_SECONDS
 
 
 @pytest.fixture
@@ -38,9 +40,19 @@ def test_with_a_budget_the_steps_follow_from_the_shares(plan, fake_workers):
     assert said["Steps per task"][2] == pytest.approx(said["Seconds per task"][2] / STEP_SECONDS, rel=0.02)
 
 
+def test_the_search_gets_its_share_of_the_time_or_its_work_for_each_step(plan, fake_workers):
+    said = plan("--seconds-per-task", 20, methods=["network", "search"])
+    assert (said["Seconds per task"], said["Seconds of search per task"]) == ([20] * 3, [4] * 3)
+    assert said["Steps per task"][2] == pytest.approx(16 / STEP_SECONDS, rel=0.03)
+    said = plan("--steps", 100, methods=["search"])
+    assert said["Seconds per task"] == [100 * mixing.WORK_PER_STEP * WORK_SECONDS] * 3
+    assert "Steps per task" not in said
+
+
 def test_real_workers_are_timed_even_when_a_step_outlasts_the_probe(plan, monkeypatch):
     monkeypatch.setattr("solver.methods.network.config.PROBE_SECONDS", 0.001)
-    said = plan("--steps", 100)
+    monkeypatch.setattr(SearchConfig, "probe_seconds", lambda self: [0.001])
+    said = plan("--steps", 100, methods=["network", "search"])
     assert said["Total time"][0] > said["Start-up"][0] > 0
     assert said["Workers"] == [2, 1]
 

@@ -138,3 +138,13 @@ def test_a_test_input_that_repeats_a_demo_is_answered_even_with_no_time_or_after
         repeated, other = fake_solve(task, **NO_TIME if task_id == "a" else {}).submission[task_id]
         assert (repeated["attempt_1"], [other]) == (A.demos[1].output.tolist(), THEIRS)
     assert len(copies(out)) == 1
+
+
+@pytest.mark.parametrize(
+    ("options", "steps"), [({"methods": None}, 20), ({"methods": None, "fresh": True}, 0), ({"methods": "search"}, 0)]
+)
+def test_a_search_replaces_a_trained_answer_only_if_it_is_asked_to(fake_solve, out, options, steps):
+    fake_solve(A, steps=20, methods=None)
+    for _ in range(2):  # which reuses the result, unless it is fresh
+        assert fake_solve(A, seconds_per_task=1, **options).results["a"].status is solver.Status.SEARCHED
+        assert standing_steps(out) == steps

@@ -7,6 +7,7 @@ import pytest
 from solver import SolverError
 from solver.solving import pool
 from solver.workers import devices
+from tests.solving import fakes
 
 
 def statuses(run):
@@ -57,3 +58,34 @@ def test_the_cpu_takes_over_when_no_gpu_that_auto_found_works(fake_solve, monkey
     run = fake_solve("a", "b", devices="auto")
     assert run.trained == 2
     assert run.notes[-1].endswith("on cpu.")
+
+
+@pytest.mark.parametrize(("failing", "status"), [("search", "trained"), ("network", "searched")])
+def test_a_method_that_always_fails_on_a_task_leaves_it_to_the_other_until_a_rerun(fake_solve, failing, status):
+    name = f"poison for the {failing}"
+    for _ in range(2):
+        run = fake_solve(name, "poison", methods=None)
+        assert statuses(run) == {name: (status, 3), "poison": ("failed", 6)}
+    assert f"Task {name} was answered, but the {failing} gave up: worker died (exit code 9)" in run.summary()
+
+
+def test_a_search_that_cannot_start_is_dropped_loudly_unless_it_is_alone(fake_solve):
+    run = fake_solve("a", "b", "poison for the network", methods=None, seed=fakes.NO_SEARCH, workers=2)
+    assert [result.status for result in run.results.values()] == ["trained", "trained", "failed"]
+    assert run.notes == ["The search cannot start: error (TypingError). Going on without it."]
+    with pytest.raises(SolverError, match="TypingError"):
+        fake_solve("a", methods="search", seed=fakes.NO_SEARCH)
+
+
+def test_a_budget_that_goes_on_compiling_says_so_and_a_lone_worker_gets_help(fake_solve, monkeypatch):
+    started, start = [], pool.Worker.__init__
+
+    def noted(worker, inbox, device, threads, setup, number):
+        started.append([method.name for method in setup.methods])
+        start(worker, inbox, device, threads, setup, number)
+
+    monkeypatch.setattr(pool.Worker, "__init__", noted)
+    monkeypatch.setattr(pool, "allotted_cores", lambda: 2)
+    run = fake_solve("a", methods=None, budget=2, seed=fakes.COMPILING)
+    assert "the time went on compiling kernels" in run.why_none_trained()
+    assert started == [["search", "network"], ["search"]]

@@ -63,14 +63,16 @@ def test_the_shipped_weights_solve_and_score_from_the_command_line(cli, challeng
     assert "pass@2 66.67%" in cli("score", out, "--solutions", solutions)[1]
 
 
-def test_the_api_works_in_a_script_with_no_main_guard_and_keeps_torch_out_of_it(challenges, tiny_weights, tmp_path):
+def test_the_api_works_in_a_script_with_no_main_guard_and_keeps_torch_out_of_it(challenges, tmp_path):
+    (tmp_path / "torch.py").write_text("raise SystemExit('torch was imported')")  # first on the workers' path too
     script = tmp_path / "script.py"
     script.write_text(
         "import sys, solver\n"
-        "run = solver.solve(solver.load_tasks(sys.argv[1]), seconds_per_task=0.2, weights=sys.argv[2], devices='cpu')\n"
+        "run = solver.solve(solver.load_tasks(sys.argv[1]), seconds_per_task=0.2, methods='search', workers=1)\n"
+        "solver.solve(sys.argv[1], budget=0.1, devices='cpu')  # both methods, with the shipped weights\n"
         "print(run.answered, 'torch' in sys.modules, 'numba' in sys.modules, 'arckit' in sys.modules)\n"
     )
-    command, environment = [sys.executable, script, challenges, tiny_weights], os.environ | {"PYTHONPATH": str(ROOT)}
+    command, environment = [sys.executable, script, challenges], os.environ | {"PYTHONPATH": str(ROOT)}
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.stdout == "3 False False False\n", done.stderr
 
@@ -80,17 +82,15 @@ def test_runs_and_joint_training_multiply_the_steps(tiny_weights):
     assert [(result.status, result.steps) for result in run.results.values()] == [("trained", 4)] * 3
 
 
-def test_two_ranks_under_torchrun_share_the_tasks_and_write_what_one_process_writes(challenges, tiny_weights, tmp_path):
-    out, options = tmp_path / "out.json", {"steps": 3, "weights": tiny_weights, "devices": "cpu", "progress": False}
+def test_two_ranks_under_torchrun_share_the_tasks_and_write_what_one_process_writes(challenges, tmp_path):
+    out, options = tmp_path / "out.json", {"steps": 3, "methods": "search", "progress": False}
     alone = solver.solve(TASKS, **options).submission
     solver.solve(TASKS[:1], out=out, **options)
-    done = run_torchrun(
-        "--tasks", challenges, "--out", out, "--steps", 3, "--weights", tiny_weights, "--devices", "cpu"
-    )
+    done = run_torchrun("--tasks", challenges, "--out", out, "--steps", 3, "--methods", "search")
     assert done.returncode == 0, done.stderr
     assert json.loads(out.read_text()) == alone
     assert "Solving 1 task with 1 worker on cpu in rank 0" in done.stderr
-    assert done.stdout.count("3 trained") == done.stdout.count("Reused from the run record: 1 task") == 1
+    assert done.stdout.count("3 searched") == done.stdout.count("Reused from the run record: 1 task") == 1
     assert sorted(entry.task_id for entry in read_record(tmp_path / "out.run.jsonl")) == ["a", "b", "c"]
 
 
@@ -173,3 +173,32 @@ def test_bad_input_gets_one_line_before_any_work(cli, challenges, tmp_path, opti
     assert (code, said.count("\n")) == (2, 1)
     assert message in said
     assert not (tmp_path / "out.json").exists()
+
+
+def test_the_search_alone_solves_repeatably_and_its_program_is_in_the_result_and_the_record(cli, challenges, tmp_path):
+    code, said = cli("--tasks", challenges, "--out", tmp_path / "out.json", "--methods", "search", "--steps", 20)
+    assert code == 0
+    assert "Tasks: 3 searched, 0 failed, 0 skipped." in said
+    assert "a program fits every demo of 3 of 3." in said
+    recorded = {entry.task_id: entry.result for entry in read_record(tmp_path / "out.run.jsonl")}
+    run = solver.solve(challenges, methods=["search"], steps=20, progress=False)
+    for task, answer in MADE:
+        [[best, *_]], [[same, *_]] = run.results[task.id].candidates, recorded[task.id].candidates
+        [origin] = best.origins
+        assert (best.grid.tolist(), origin.method, origin.fits) == (answer.tolist(), "search", True)
+        assert origin.program
+        assert (best.origins, run.results[task.id].search_work) == (same.origins, recorded[task.id].search_work)
+
+
+@pytest.mark.parametrize("methods", [[], "both", ["search", 3], 3])
+def test_unknown_methods_are_refused(methods):
+    with pytest.raises(solver.InputError, match="expected one or more of network, search"):
+        solver.solve(TASKS, methods=methods)
+
+
+@pytest.mark.parametrize("options", [{"steps": 0}, {"steps": 2}, {"steps": 2, "methods": "search"}])
+def test_a_test_input_that_repeats_a_demo_gets_its_output_first(tiny_weights, options):
+    demos = make_task("a", lambda grid: np.random.default_rng(grid.sum()).permutation(grid), 0)[0].demos
+    run = solver.solve(solver.Task("a", demos, (demos[1].input,)), weights=tiny_weights, progress=False, **options)
+    assert run.submission["a"][0]["attempt_1"] == demos[1].output.tolist()
+    assert run.results["a"].candidates[0][0].origins[0].method == "demo"

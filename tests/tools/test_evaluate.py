@@ -3,7 +3,7 @@ import pytest
 
 from solver import Pair, Status, TaskResult
 from solver.arc.pairs import PairTable
-from solver.arc.submission import Candidate
+from solver.arc.submission import Candidate, Origin
 from tests.helpers import make_task, pair_json, task_json, write_json
 from tools.evaluate.__main__ import main
 from tools.evaluate.exams import make_exam, unseen_pairs
@@ -41,6 +41,13 @@ def test_misses_are_counted_by_cause(grids, fitted, cause):
     assert causes([make_exam(TASK, [RIGHT], [], with_demos=True)], [result_of(grids, [demo])]) == {cause: 1}
 
 
+def test_a_demo_that_is_only_looked_up_does_not_count_as_fitted():
+    looked_up = Candidate(TASK.demos[0].output, 0.999, (Origin("demo", 1000), Origin("network", 0.1)))
+    asked = [[Candidate(WRONG, 1)], [looked_up, Candidate(WRONG, 0.001, (Origin("network", 0.9),))]]
+    exam = make_exam(TASK, [RIGHT], [], with_demos=True)
+    assert causes([exam], [TaskResult(Status.TRAINED, asked)]) == {"demos not fitted": 1}
+
+
 def test_generated_questions_are_never_the_tasks_own():
     pairs = [TASK.demos[0], Pair(WRONG, RIGHT), Pair(WRONG + 1, RIGHT)]
     [found] = unseen_pairs(TASK, PairTable.from_groups([("b", pairs[2:]), ("a", pairs)]), 1)
@@ -59,8 +66,8 @@ def test_an_arm_is_solved_once_and_can_then_be_compared_by_name(tmp_path, tiny_w
     source = write_json(tmp_path / "a.json", task_json(TASK, RIGHT))
     pairs = write_json(tmp_path / "pairs" / "a.json", [pair_json(Pair(WRONG, WRONG))])
     shared = ["--tasks", str(source), "--pairs", str(pairs), "--misses", "--out", str(tmp_path / "out")]
-    assert main([f"old=--steps 2 --weights {tiny_weights}", *shared]) == 0
-    assert main(["old", f"new=--steps 5 --weights {tiny_weights}", *shared]) == 0
+    assert main([f"old=--methods network --steps 2 --weights {tiny_weights}", *shared]) == 0
+    assert main(["old", f"new=--methods network --steps 5 --weights {tiny_weights}", *shared]) == 0
     said = capsys.readouterr().out
     assert "1 tasks, 2 questions" in said
     assert "+3.00 (+3.00 to +3.00)" in said

@@ -19,10 +19,6 @@ class FineTuner:
         self._offline = {name: tensor.clone() for name, tensor in model.state_dict().items()}
         self._backward: Backward | None = None
 
-    @property
-    def method(self) -> TTTConfig:
-        return self.config
-
     def use_fallback(self, halvings: int, float32: bool) -> None:
         """From the next run on, use the usual batch halved so often, and float32 or the usual precision."""
         config, dtype = self._usual

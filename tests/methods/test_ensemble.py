@@ -1,0 +1,107 @@
+"""The methods together, with a search and a network that only pretend, on a clock of their own."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from solver import Candidate, Origin, Pair, Task
+from solver.methods import ensemble, mixing
+from solver.methods.ensemble import run_methods
+from solver.methods.interface import Allowance, Assignment, Findings, Method, Watcher, Work
+from solver.methods.search import SearchMethod
+from solver.methods.voting import credited, vote
+
+SLICE_SECONDS = 0.01
+GRID = np.array([[1, 2, 3]], np.uint8)
+TASK = Task("t", (Pair(GRID + 3, GRID[:, [1, 0, 2]] + 3), Pair(GRID + 6, GRID[:, ::-1] + 6)), (GRID,))
+ONE, TWO, THREE = GRID[:, ::-1], GRID[:, [1, 0, 2]], GRID[:, [2, 0, 1]]  # all are like the demos
+
+
+def solution(grid, weight, words="Turn it."):
+    return SimpleNamespace(answers=[grid], weight=weight, fits=True, program=SimpleNamespace(describe=lambda: [words]))
+
+
+@pytest.fixture
+def solve(monkeypatch):
+    """Gives each task's findings. The network claims a second for each second that it is allowed."""
+    now = [0.0]
+    monkeypatch.setattr(ensemble.time, "monotonic", lambda: now[0])
+
+    def run(allowance, solutions=(), votes=(), needs=np.inf, tasks=1, network=True, watcher=None):
+        class Search:
+            def __init__(self, task):
+                self.work, self.finished = 0.0, False
+
+            def step(self):
+                now[0], self.work = now[0] + SLICE_SECONDS, self.work + 1000 * SLICE_SECONDS
+                self.finished = self.work >= 1000 * needs
+
+            def solutions(self):
+                return list(solutions)
+
+        class Network(Method):
+            name = "network"
+
+            def propose(self, assignment, watcher):
+                candidates = credited(vote([grid for grid, _ in votes], [n for _, n in votes]), self.name, 1.0)
+                return [Findings([candidates], Work(1, 1, (assignment.allowance.seconds or 0) / tasks))] * tasks
+
+        methods = [SearchMethod(Search), *[Network()] * network]
+        return run_methods(methods, Assignment([TASK] * tasks, allowance), watcher or Watcher())
+
+    return run
+
+
+@pytest.mark.parametrize("tasks", [1, 3])
+@pytest.mark.parametrize(
+    ("seconds", "needs", "network", "searching", "training"),
+    [
+        (1, 99, True, 1, 0),
+        (1.6, 99, True, 1.6, 0),
+        (20, 99, True, 4, 16),
+        (1, 0.1, True, 0.1, 0.9),
+        (9, 99, False, 9, 0),
+    ],
+)
+def test_the_search_goes_first_and_the_network_gets_the_rest(
+    solve, tasks, seconds, needs, network, searching, training
+):
+    for _, work in solve(Allowance(seconds * tasks), needs=needs, tasks=tasks, network=network):
+        assert (work.search_seconds, work.seconds - work.search_seconds) == pytest.approx(
+            (searching, training), abs=0.03
+        )
+        assert bool(work.steps) == bool(training)
+
+
+@pytest.mark.parametrize("steps", [0, 7])
+def test_steps_give_each_task_a_fixed_amount_of_search_with_a_beat_for_each_slice(solve, steps):
+    watcher, beats = Watcher(), []
+    watcher.beat = lambda: beats.append(None)
+    found = solve(Allowance(steps=2 * steps), tasks=2, watcher=watcher)
+    assert [work.search_work for _, work in found] == [steps * mixing.WORK_PER_STEP] * 2
+    assert len(beats) == sum(work.search_work for _, work in found) / (1000 * SLICE_SECONDS)
+
+
+def test_the_networks_votes_choose_among_programs_and_each_candidate_says_who_gave_it(solve):
+    solutions = [solution(ONE, 0.5, "Best."), solution(TWO, 0.4), solution(ONE, 0.1, "Longer."), solution(None, 9)]
+    [([ranked], _)] = solve(Allowance(steps=1), solutions, [(THREE, 3), (TWO, 1)])
+    assert [(one.grid.tolist(), one.share, one.origins) for one in ranked] == [
+        (THREE.tolist(), pytest.approx(0.375), (Origin("network", 0.75),)),
+        (TWO.tolist(), pytest.approx(0.325), (Origin("search", 0.4, ("Turn it.",), True), Origin("network", 0.25))),
+        (ONE.tolist(), pytest.approx(0.3), (Origin("search", 0.6, ("Best.",), True),)),
+    ]
+
+
+def test_a_program_whose_grid_is_unlike_the_demos_counts_for_less(solve):
+    [([[first, second]], _)] = solve(Allowance(steps=1), [solution(GRID, 1.0), solution(ONE, 0.5)])
+    assert (first.grid.tolist(), second.origins[0].weight) == (ONE.tolist(), pytest.approx(mixing.PROGRAM_DISCOUNT))
+
+
+def test_the_network_weighs_little_untrained_and_nearly_one_after_a_run():
+    assert mixing.network_weight(8 * 0.001) < 0.01 < 0.95 < mixing.network_weight(100) < 1
+
+
+def test_a_weak_leader_does_not_settle_a_task():
+    programs = [Candidate(ONE, 1, (Origin("search", 1, (), True),))]
+    assert [mixing.agrees(Candidate(ONE, share), programs) for share in (0.05, 0.9)] == [False, True]
