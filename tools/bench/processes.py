@@ -8,6 +8,7 @@ import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 from unittest import mock
@@ -16,19 +17,19 @@ import numpy as np
 
 import solver
 from solver.arc.sources import BUILT_IN, read_arckit
+from solver.solving.request import METHODS
 from tools.bench.workload import small_and_large
 
 
 def startup(device: str) -> dict[str, Any]:
     """Until a worker is ready, and until the answer after one step, with an empty numba cache and a full one."""
     rows = []
-    for size, task in small_and_large().items():
+    for (size, task), methods in product(small_and_large().items(), [METHODS, *([name] for name in METHODS)]):
         with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, NUMBA_CACHE_DIR=folder):
             for cache in ("cold", "warm"):
-                run = solver.solve([task], steps=1, devices=device, progress=False)
-                rows.append(
-                    {"task": size, "cache": cache, "ready_seconds": run.startup_seconds, "seconds": run.seconds}
-                )
+                run = solver.solve([task], methods=methods, steps=1, devices=device, progress=False)
+                times = {"ready_seconds": run.startup_seconds, "seconds": run.seconds}
+                rows.append({"task": size, "methods": " ".join(methods), "cache": cache, **times})
     return {"rows": rows}
 
 
