@@ -21,12 +21,13 @@ from solver import InputError, SolverError  # noqa: E402
 from solver.arc.corpus import load_corpus, pack_corpus  # noqa: E402
 from solver.arc.files import FileKind, file_digest, prepare_output, read_json, write_atomically  # noqa: E402
 from solver.cli.options import add_settings_option, number  # noqa: E402
+from solver.methods.network.config import MAX_RUNS, NetworkConfig  # noqa: E402
 from solver.models.catalogue import PRESETS  # noqa: E402
 from solver.models.headers import read_header, shipped_weights  # noqa: E402
 from solver.models.settings import offline_method  # noqa: E402
 from solver.solving.effort import parse_duration  # noqa: E402
-from solver.solving.request import MAX_RUNS  # noqa: E402
-from solver.solving.setup import Setup  # noqa: E402
+from solver.solving.request import METHODS  # noqa: E402
+from solver.workers.devices import parse_devices  # noqa: E402
 
 SOURCE_SUFFIXES = ".py", ".json", ".txt", ".html", ".css", ".js"
 BUNDLE = "solver.bundle"  # a zip file; under that suffix Kaggle would unpack it, to a layout that is not documented
@@ -53,6 +54,9 @@ def make_parser() -> argparse.ArgumentParser:
         "--weights", type=Path, nargs="+", default=[], metavar="FILE", help="to solve with, or one to train further"
     )
     parser.add_argument("--runs", type=number(int, 1, MAX_RUNS), default=1, metavar="N", help="of each weight file")
+    parser.add_argument("--methods", nargs="+", choices=METHODS, help="where answers come from (default: both)")
+    parser.add_argument("--devices", default="auto", help="on Kaggle: auto (default), cpu, or a list such as cuda:0")
+    parser.add_argument("--workers", type=int, metavar="N", help="processes (default: one for each core or GPU)")
     add_settings_option(parser)
     training = parser.add_argument_group("training")
     training.add_argument("--train", action="store_true", help="build a notebook that trains weights instead")
@@ -64,6 +68,10 @@ def make_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def uses_network(options: argparse.Namespace) -> bool:
+    return NetworkConfig.name in (options.methods or METHODS)
+
+
 def check(options: argparse.Namespace) -> None:
     """What would otherwise fail on Kaggle, minutes and a push later."""
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,49}", options.user):
@@ -73,13 +81,17 @@ def check(options: argparse.Namespace) -> None:
             raise InputError(f"--{flag} {value!r}: expected {low} to {high} small letters, digits and single dashes")
     if not 0 < parse_duration(options.budget) < KAGGLE_SECONDS:
         raise InputError(f"--budget {options.budget}: Kaggle stops a notebook at 12h, so it must end before that")
+    parse_devices(options.devices, options.workers)
     if not options.train:
         if options.model or options.data or options.checkpoint:
             raise InputError("--model, --data and --checkpoint need --train")
-        Setup(weights=tuple(options.weights), settings=dict(options.settings)).methods(on_gpu=True)
+        if uses_network(options):
+            NetworkConfig.read(options.weights, dict(options.settings))
+        elif options.weights or options.settings or options.runs > 1:
+            raise InputError("--weights, --runs and --set are for the network, which --methods leaves out")
         return
-    if len(options.weights) + bool(options.model) > 1 or options.runs > 1:
-        raise InputError("training starts from one of --model and a single file of --weights, and takes no --runs")
+    if len(options.weights) + bool(options.model) > 1 or options.runs > 1 or options.methods:
+        raise InputError("training starts from --model or a single file of --weights, and takes no --runs or --methods")
     config = read_header(options.weights[0]).config if options.weights else PRESETS[options.model or "compact"]
     offline_method(config, dict(options.settings), on_gpu=True, has_weights=bool(options.weights))
     if options.checkpoint:
@@ -115,10 +127,11 @@ def contents(options: argparse.Namespace) -> dict[str, bytes]:
     data = {"data-1-pairs.npz": pack_corpus(load_corpus(options.data))} if options.data else {}
     settings = {"job": "train" if options.train else "solve", "competition": options.competition, "dataset": dataset}
     settings |= {"budget": options.budget, "weights": list(weights), "set": dict(options.settings)}
+    settings |= {"devices": options.devices, "workers": options.workers}
     if options.train:
         settings |= {"model": options.model or "compact", "data": list(data)}
     else:
-        settings |= {"runs": options.runs, "commit_run": COMMIT_RUN}
+        settings |= {"methods": options.methods or list(METHODS), "runs": options.runs, "commit_run": COMMIT_RUN}
     only_ours = options.weights in ([], [shipped_weights()]) and not options.data and not options.checkpoint
     dataset_metadata = {
         "id": f"{options.user}/{dataset}",
@@ -230,7 +243,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     options.name = options.name or ("arc-solver-training" if options.train else "arc-solver")
     options.budget = options.budget or ("11h" if options.train else "11h40m")
     options.machine = options.machine or ("NvidiaTeslaT4" if options.train else "NvidiaL4")
-    options.weights = options.weights or ([] if options.train else [shipped_weights()])
+    options.weights = options.weights or ([shipped_weights()] if uses_network(options) and not options.train else [])
     try:
         build(options)
     except SolverError as error:

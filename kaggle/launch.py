@@ -12,6 +12,7 @@ import solver
 from solver import cli
 from solver.arc.files import read_json
 from solver.arc.submission import best_attempts, write_submission
+from solver.methods.network.config import NetworkConfig
 from solver.models.headers import read_header
 from solver.solving.effort import parse_duration
 
@@ -33,7 +34,7 @@ def solve(settings: dict[str, Any], find: Find, working: Path, launched: float) 
     out = working / "submission.json"
     options = {
         "weights": [find(name, settings["dataset"]) for name in settings["weights"]],
-        "runs": settings["runs"],
+        **{name: settings[name] for name in ("methods", "runs", "devices", "workers")},
         "settings": settings["set"],
         "out": out,
         "progress": False,
@@ -50,8 +51,9 @@ def solve(settings: dict[str, Any], find: Find, working: Path, launched: float) 
     fillers = {task_id: [best_attempts([])] * count for task_id, count in tests.items()}
     write_submission(fillers | read_json(out), out)
     print(run.summary())
-    if not run.trained:
-        raise solver.SolverError(f"no task was trained, so do not submit this: {run.why_none_trained()}")
+    verb, done = ("trained", run.trained) if NetworkConfig.name in settings["methods"] else ("searched", run.answered)
+    if not done:
+        raise solver.SolverError(f"no task was {verb}, so do not submit this: {run.why_none_trained()}")
 
 
 def _scored_run(tasks: list[solver.Task | solver.BadTask], budget: str, options: dict[str, Any]) -> None:
@@ -82,5 +84,6 @@ def train(settings: dict[str, Any], find: Find, working: Path, launched: float) 
     changes = [f"--set={name}={value}" for name, value in settings["set"].items()]
     length = f"--budget={so_far + parse_duration(settings['budget']):f}s"
     arguments = ["train", "--data", *map(str, data), f"--out={out}", length, *(start or ["--model", settings["model"]])]
-    if code := cli.main([*arguments, *changes]):
+    machine = [f"--{name}={settings[name]}" for name in ("devices", "workers") if settings[name]]
+    if code := cli.main([*arguments, *changes, *machine]):
         raise solver.SolverError(f"training ended with exit code {code}; the message is above")

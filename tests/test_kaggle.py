@@ -1,5 +1,6 @@
 """The built folders, and the notebook in a real Jupyter kernel on a mock of Kaggle's mounts."""
 
+import ast
 import io
 import json
 import os
@@ -115,7 +116,7 @@ def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("kaggle")
     save_model(tiny_model(config=TINY_VIT), folder / "vit", [])
     options = "--weights", folder / "vit", "--budget", "20s", "--set", "dropout=0", "variants=1", "views=16"
-    assert build(folder / "built", *options).returncode == 0
+    assert build(folder / "built", "--methods", "network", "--devices", "cpu", "--workers", 2, *options).returncode == 0
     return folder / "built"
 
 
@@ -159,6 +160,14 @@ def test_a_build_replaces_nothing_that_it_did_not_make(tmp_path, name, built_bef
     assert (done.returncode, done.stderr.startswith(f"error: {mine}: "), mine.read_text()) == (2, True, '"mine"')
 
 
+def test_the_search_alone_needs_no_weights(tmp_path):
+    assert build(tmp_path, "--methods", "search", "--devices", "cpu", "--workers", 40).returncode == 0
+    cell = json.loads((tmp_path / "notebook" / "notebook.ipynb").read_text())["cells"][1]
+    settings = ast.literal_eval("".join(cell["source"]).removeprefix("settings = "))
+    assert settings | {"methods": ["search"], "devices": "cpu", "workers": 40, "weights": []} == settings
+    assert not list((tmp_path / "dataset").glob("weights*"))
+
+
 def test_a_small_budget_gets_a_warning(tmp_path):
     done = build(tmp_path, "--budget", "90m")
     assert "a budget of 90m" in done.stdout
@@ -182,6 +191,9 @@ def test_every_module_imports_on_kaggles_python():
         (["--weights", "absent"], "no such weight file"),
         (["--set", "epochs=3"], "epochs cannot be set"),
         (["--model", "vit-6m"], "need --train"),
+        (["--devices", "gpu"], "expected auto, cpu"),
+        (["--methods", "search", "--runs", "2"], "are for the network"),
+        (["--train", "--methods", "search"], "takes no --runs or --methods"),
         (["--train", "--model", "vit-6m", "--set", "patch=3"], "a multiple of patch"),
     ],
 )
@@ -205,6 +217,7 @@ def test_the_notebook_writes_a_complete_submission(built, tmp_path, layout, reru
     assert submission["huge"] == FILLER * 2
     assert sum(tests[0] != FILLER[0] for tests in submission.values()) == (4 if rerun else 2)
     assert ("4 trained, 1 failed" if rerun else "2 trained") in said
+    assert ("Search: " in said) == as_shipped
     assert f"ARC solver {solver.__version__}" in said
     assert ("within 20 s" in said, "commit run" in said) == (rerun, not rerun)
 
