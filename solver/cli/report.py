@@ -15,7 +15,9 @@ from solver.solving.record import record_path
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("submission", type=Path, metavar="SUBMISSION", help="from this solver or any other")
+    parser.add_argument(
+        "submission", type=Path, metavar="SUBMISSION", help="any solver's: a JSON or CSV file, or a folder of attempts"
+    )
     parser.add_argument("--tasks", required=True, metavar="SOURCE", help=SOURCE_HELP)
     parser.add_argument("--solutions", metavar="SOURCE", help=SOLUTIONS_HELP)
     parser.add_argument("--only", nargs="+", metavar="ID", help="show and score only these tasks")
@@ -34,8 +36,9 @@ def run(options: argparse.Namespace) -> None:
     from solver.reports.kinds import PAGES, PICTURE
 
     as_picture = options.out.suffix.lower() == ".svg"
-    inputs = [record_path(options.submission), *all_source_files(options.tasks, options.solutions)]
-    prepare_output(options.out, [options.submission, *inputs], PICTURE if as_picture else PAGES["report"])
+    path = options.submission.resolve() if options.submission.is_dir() else options.submission  # "." has no name
+    inputs = [path, record_path(path), *all_source_files(options.tasks, options.solutions)]
+    prepare_output(options.out, inputs, PICTURE if as_picture else PAGES["report"])
 
     from solver.reports.report import picture, report, review_all
     from solver.reports.review import recorded_results
@@ -49,6 +52,6 @@ def run(options: argparse.Namespace) -> None:
     if as_picture:
         write_atomically(options.out, picture(review_all(tasks, submission, answers, {})).encode())
     else:
-        results = recorded_results(options.submission, submission, [task for task in tasks if isinstance(task, Task)])
-        report(tasks, submission, solutions, results, f"Report of {options.submission.name}").write(options.out)
+        results = recorded_results(path, submission, [task for task in tasks if isinstance(task, Task)])
+        report(tasks, submission, solutions, results, f"Report of {path.name}").write(options.out)
     print(f"Wrote {options.out}.")

@@ -44,7 +44,7 @@ def report(
         score=score(submission, answers) if answers else None,
         whole_set=len(solutions or ()),
         outcomes={outcome: counts[outcome] for outcome in Outcome if counts[outcome]},
-        total=len(reviews),
+        sources=_right_by_source(reviews),
         pass_chart=_pass_chart(pass_at(reviews, len(answers))) if answers else None,
         time=_time_spent(reviews),
         unreadable=[task.error for task in tasks if isinstance(task, BadTask)],
@@ -67,6 +67,14 @@ def _pass_chart(scores: Mapping[int, float]) -> dict[str, str]:
     charts.draw_lines(axes, {"": (list(scores), [100 * x for x in scores.values()])}, "Attempts, k", "pass@k, %", "x")
     axes.set(xticks=list(scores), ylim=(0, 1 + 110 * max(scores.values())))
     return {"src": charts.inline(figure), "alt": ", ".join(f"pass@{k} {share:.1%}" for k, share in scores.items())}
+
+
+def _right_by_source(reviews: Sequence[Review]) -> dict[str, int]:
+    """How many test inputs each set of methods answered rightly."""
+    solved = (question for one in reviews for question in one.questions if question.outcome is Outcome.SOLVED)
+    right = (question.attempts[(question.rank or 1) - 1].candidate for question in solved)
+    methods = (sorted(origin.method for origin in one.origins) for one in right if one and one.origins)
+    return dict(Counter(" and ".join(names) + " alone" * (len(names) == 1) for names in methods).most_common())
 
 
 def _time_spent(reviews: Sequence[Review]) -> dict[str, Any] | None:
@@ -111,4 +119,5 @@ def _attempt_data(attempt: Attempt) -> dict[str, Any]:
         "grid": None if grid is None else digit_rows(grid),
         "share": candidate and round(candidate.share, 3),
         "filler": is_filler,
+        "origins": [origin._asdict() for origin in candidate.origins] if candidate else [],
     }

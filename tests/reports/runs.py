@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from solver import Run, Status, TaskResult
-from solver.arc.submission import Candidate, write_submission
+from solver.arc.submission import Candidate, Origin, write_submission
 from solver.solving import record
 from tests.helpers import make_task, task_json, write_json
 
@@ -21,6 +21,11 @@ OUTCOMES = {
     "small": "wrong size",
     "none": "unanswered",
 }
+NETWORK = Origin("network", 0.5)
+ORIGINS = {  # by task and place; the rest are the network's
+    ("one", 1): (Origin("search", 1.5, ("flip the grid upside down", MARKUP), True), NETWORK),
+    ("one", 2): (Origin("search", 0.1, (), False),),
+}
 
 
 def make_run(folder):
@@ -31,7 +36,12 @@ def make_run(folder):
         far, near = right + 1, right + 3 * np.eye(1, 16, 5, dtype=np.uint8).reshape(4, 4)
         votes = {"one": [right, far], "two": [far, right], "third": [far, near, right], "near": [far, near]}
         grids = (votes | {MARKUP: [far], "small": [right[:2]], "none": []})[task_id]
-        candidates = [[Candidate(grid, 0.5 / place) for place, grid in enumerate(grids, 1)]]
+        candidates = [
+            [
+                Candidate(grid, 0.5 / place, ORIGINS.get((task_id, place), (NETWORK,)))
+                for place, grid in enumerate(grids, 1)
+            ]
+        ]
         results[task_id] = TaskResult(Status.TRAINED, candidates, 10, 8, 2.0 + seed, 1.0)
         tasks.append(task)
         solutions[task_id] = [right]

@@ -5,16 +5,32 @@ import numpy as np
 import pytest
 
 from solver.arc.submission import ATTEMPTS
+from solver.arc.tasks import digit_rows
 from solver.reports.report import review_all
 from solver.reports.review import pass_at
 from solver.solving import record
-from tests.helpers import make_task
+from tests.helpers import make_task, write_json
 from tests.reports.runs import MARKUP, OUTCOMES, page_data
 
 
 def test_pass_at_k_counts_every_task(made):
     reviews = review_all(made.tasks, made.run.submission, made.solutions, made.results)
     assert pass_at(reviews, 7) == {1: 1 / 7, 2: 2 / 7, 3: 3 / 7}
+
+
+@pytest.mark.parametrize("shape", ["table", "folder", "given up"])
+def test_other_solvers_formats_are_reported(made, cli, monkeypatch, shape):
+    right = made.solutions["one"][0]
+    if shape == "table":
+        (path := made.folder / "old.csv").write_text(f"output_id,output\none_0,|0| |{'|'.join(digit_rows(right))}|\n")
+    elif shape == "folder":
+        write_json(made.folder / "all" / "one.json", [{"attempt_1": {"answer": right.tolist()}}])
+        monkeypatch.chdir(made.folder / "all")
+        path = "."
+    else:
+        path = write_json(made.out, {"one": [{"attempt_2": right.tolist()}], "two": [{}], "third": None})
+    assert cli("report", path, *made.scored[2:], "--limit", 3)[0] == 0
+    assert [task["outcome"] for task in page_data(made.page.read_text())["tasks"]] == ["solved", *["unanswered"] * 2]
 
 
 def test_a_partial_run_is_judged_on_its_own_tasks(made, cli):

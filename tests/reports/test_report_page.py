@@ -105,6 +105,35 @@ def test_wrong_sizes_fillers_and_marks_are_spelt_out(scored, visit):
     expect(page.locator(".legend li")).to_contain_text(["The right grid", "gets wrong", "A filler", "rows"])
 
 
+def test_each_attempt_has_its_source_and_its_program(scored, visit):
+    page = visit(scored, "#one")
+    expect(page.locator(".linked .origin")).to_have_text(
+        ["From the search (75%) and the network (25%)", "From the search"]
+    )
+    titles = [
+        "The program of attempt 1, which fits every demo:",
+        "The program of attempt 2, which does not fit every demo:",
+    ]
+    expect(page.locator(".linked .program p")).to_have_text(titles)
+    expect(page.locator(".program li")).to_have_text(["flip the grid upside down", MARKUP, "Leave the grid as it is."])
+    expect(page.locator("article").nth(1).locator(".origin")).to_have_text(["From the network"] * 2)
+    expect(page.locator("#sources tr")).to_have_text(["Network and search1", "Network alone1"])
+
+
+def test_answers_and_attempts_may_be_of_any_size(made, cli, visit):
+    wide = [[5] * 9000]
+    solutions = write_json(made.folder / "wide.json", {"one": [wide], "two": [[[1]] * 31]})
+    write_json(made.out, {"one": [{"attempt_1": wide}], "two": [{"attempt_1": [[2]]}]})
+    command = *made.command, "--solutions", solutions, "--limit", 2
+    assert cli(*command)[0] == cli(*command, "--out", made.folder / "solved.svg")[0] == 0
+    page = visit(made.page, "#one")
+    expect(page.locator("#score")).to_have_text("50.0%")
+    expect(page.locator("article").last).to_contain_text("Answer, 31 \u00d7 1")
+    last_cell = "canvas => [...canvas.getContext('2d').getImageData(canvas.width - 1, 0, 1, 1).data]"
+    assert page.locator("figure.right canvas").evaluate(last_cell) == [170, 170, 170, 255]
+    assert page.evaluate("document.documentElement.scrollWidth") <= 1200
+
+
 def test_the_page_works_by_keyboard_on_a_phone_and_shows_digits(scored, visit):
     page = visit(scored, width=340)
     canvas = page.locator("canvas").first

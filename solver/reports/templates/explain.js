@@ -1,5 +1,6 @@
 const MAP_BOX = 210;
 const pickers = []; // each shows the cell that the address names for it
+const placeName = (place) => `${place < 2 ? "Attempt" : "Place"} ${place + 1}`;
 
 async function inflate(text) {
   const bytes = Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
@@ -64,22 +65,45 @@ async function attentionViews(input, { layers, keys, peaks, levels: packed }, st
   ];
 }
 
-async function testSection({ input, answer, rank, candidates, runs, attention }, index) {
+// A program's steps in words, and the grid after each of them, on the first demo and on the test input.
+function programViews({ fits, bits, steps, demo_steps: demoSteps }, { input, answer, candidates }) {
+  const place = candidates.findIndex(([grid]) => sameGrid(grid, steps.length ? steps.at(-1)[1] : input));
+  const title = `${place < 0 ? "A program" : `The program of ${placeName(place).toLowerCase()}`} (${Math.round(bits)} bits)`;
+  const after = (taken, goal) =>
+    taken.map(([, grid], step) => guessFigure(grid, `After step ${step + 1}`, step === taken.length - 1 && goal));
+  const [demoInput, demoOutput] = data.demos[0], block = programBlock(title, fits, steps.map(([words]) => words));
+  block.append(
+    row(gridFigure(demoInput, "Demo 1"), ...after(demoSteps, demoOutput)),
+    row(gridFigure(input, "Test input"), ...after(steps, answer)));
+  return block;
+}
+
+async function testSection(test, index) {
+  const { input, answer, rank, candidates, programs = [], runs, attention } = test;
   const section = element("section", {}, element("h2", {}, `Test ${index + 1}`));
   const place = rank ? `it came in place ${rank}` : "it had no vote";
-  const verdict = answer && `${answerCaption(answer, candidates.map(([grid]) => grid))}; ${place}`;
+  const verdict = answer && `${answerCaption(answer, candidates.slice(0, 2).map(([grid]) => grid))}; ${place}`;
   section.append(row(gridFigure(input, "Input"), answer && gridFigure(answer, verdict, candidates[0]?.[0])));
 
-  section.append(element("h3", {}, "The prediction as training proceeds"), note("From one view, the same each time."));
+  const guesses = candidates.map(([grid, share, origins = []], place) =>
+    withOrigins(guessFigure(grid, `${placeName(place)}, ${percent(share)} of votes`, answer), origins));
+  const votes = guesses.length ? row(...guesses) : note("No method gave a valid grid.");
+  section.append(element("h3", {}, "Candidates"), element("div", { className: "candidates" }, votes));
+
+  if (programs.length) {
+    section.append(
+      element("h3", {}, "Programs"),
+      note("The bits are the length of a program's description: the fewer, the more it is trusted."),
+      ...programs.map((program) => programViews(program, test)));
+  }
+
+  if (runs.length) {
+    section.append(element("h3", {}, "The prediction as training proceeds"), note("From one view, the same each time."));
+  }
   for (const { name, previews } of runs) {
     const figures = previews.map(([steps, grid]) => guessFigure(grid, `Step ${steps}`, answer));
     section.append(element("div", { className: "previews" }, runs.length > 1 && element("h4", {}, name), row(...figures)));
   }
-
-  const guesses = candidates.map(([grid, share], place) =>
-    guessFigure(grid, `${place < 2 ? "Attempt" : "Place"} ${place + 1}, ${percent(share)} of votes`, answer));
-  const votes = guesses.length ? row(...guesses) : note("No view gave a valid grid.");
-  section.append(element("h3", {}, "Candidates"), element("div", { className: "candidates" }, votes));
 
   for (const [model, { name, maps }] of attention.entries()) {
     const views = maps

@@ -2,7 +2,7 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 const LIGHT_COLOURS = "34578";
-const BOX = 150, LARGEST_CELL = 24, DIGIT_CELL = 13; // pixels
+const BOX = 150, LARGEST_CELL = 24, DIGIT_CELL = 13, LONGEST_CANVAS = 2000; // pixels
 const ARROWS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] }; // rows and columns
 
 function element(tag, properties = {}, ...children) {
@@ -28,7 +28,8 @@ function gridCanvas(grid, label, decorate = () => {}, box = BOX) {
   canvas.paint = () => {
     const digits = canvas.digits = byId("digits").checked, density = Math.ceil(devicePixelRatio);
     const fitting = Math.min(Math.floor(box / Math.max(height, width)), LARGEST_CELL);
-    const side = Math.max(fitting, digits ? DIGIT_CELL : 7);
+    const most = Math.ceil(LONGEST_CANVAS / Math.max(height, width)); // an answer may be of any size
+    const side = Math.min(Math.max(fitting, digits ? DIGIT_CELL : 7), most), gap = side > 3;
     Object.assign(canvas, { width: width * side * density, height: height * side * density });
     canvas.style.width = `${width * side}px`;
     const pen = canvas.getContext("2d");
@@ -38,7 +39,7 @@ function gridCanvas(grid, label, decorate = () => {}, box = BOX) {
     grid.forEach((line, r) => [...line].forEach((colour, c) => {
       pen.setTransform(density, 0, 0, density, c * side * density, r * side * density);
       pen.fillStyle = data.palette[colour];
-      pen.fillRect(0, 0, side - (c < width - 1), side - (r < height - 1));
+      pen.fillRect(0, 0, side - (gap && c < width - 1), side - (gap && r < height - 1));
       pen.fillStyle = LIGHT_COLOURS.includes(colour) ? "#000" : "#fff";
       if (digits) pen.fillText(colour, side / 2, side / 2);
       decorate(pen, r, c, side);

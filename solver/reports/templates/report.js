@@ -8,24 +8,25 @@ const SORT_KEYS = {
   seconds: (task) => -(task.work?.seconds ?? 0),
 };
 
-function attemptFigure({ grid, share, filler }, place, answer) {
+function attemptFigure({ grid, share, filler, origins }, place, answer) {
   const caption = joined(`Attempt ${place + 1}`, share !== null && `${percent(share)} of votes`, filler && "a filler");
   const figure = guessFigure(grid, caption, answer, !filler);
   figure.classList.toggle("filler", filler);
-  return figure;
+  return withOrigins(figure, origins);
 }
 
-function questionRow({ input, attempts, answer, wrong, nearest, rank, outcome }, index) {
+function questionParts({ input, attempts, answer, wrong, nearest, rank, outcome }, index) {
   const notes = answer && [
     answerCaption(answer, attempts.filter(({ filler }) => !filler).map(({ grid }) => grid)),
     wrong > 0 && `attempt ${nearest + 1} misses ${counted(wrong, "outlined cell")}`,
     outcome === "outvoted" && `it came in place ${rank}`,
   ];
-  return row(
+  const grids = row(
     gridFigure(input, `Test ${index + 1}`),
     ...attempts.map((attempt, place) => attemptFigure(attempt, place, answer)),
     answer && gridFigure(answer, notes.filter(Boolean).join("; "), attempts[nearest]?.grid),
   );
+  return [grids, ...attempts.map(({ origins }, place) => programOf(`attempt ${place + 1}`, origins)).filter(Boolean)];
 }
 
 // Grids are drawn only when their task comes near the screen, or is printed.
@@ -36,7 +37,7 @@ const approaching = new IntersectionObserver((entries) => {
 function fill(card) {
   if (!card.classList.contains("waiting")) return;
   card.classList.remove("waiting");
-  card.append(demosRow(card.task.demos), ...card.task.questions.map(questionRow));
+  card.append(demosRow(card.task.demos), ...card.task.questions.flatMap(questionParts));
 }
 
 const cards = data.tasks.map((task) => {

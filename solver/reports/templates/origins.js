@@ -1,0 +1,25 @@
+// Where a candidate came from. An origin is what one method has to say for it.
+const SOURCES = { network: "the network", search: "the search", demo: "a demo with this input" };
+const sourceOf = ({ method }) => SOURCES[method] ?? method;
+
+function withOrigins(figure, origins) {
+  if (!origins.length) return figure;
+  const weight = origins.reduce((sum, origin) => sum + origin.weight, 0);
+  const parts = origins.map((origin) =>
+    origins.length > 1 && weight > 0 ? `${sourceOf(origin)} (${percent(origin.weight / weight)})` : sourceOf(origin));
+  figure.append(element("p", { className: "origin" }, `From ${parts.join(" and ")}`));
+  return figure;
+}
+
+function programBlock(title, fits, steps) {
+  const list = (steps.length ? steps : ["Leave the grid as it is."]).map((words) => element("li", {}, words));
+  return element("div", { className: "program" },
+    element("p", {}, element("b", {}, title), fits ? ", which fits every demo:" : ", which does not fit every demo:"),
+    element("ol", {}, ...list));
+}
+
+// Of a candidate that the search gave.
+function programOf(name, origins) {
+  const found = origins.find(({ method }) => method === "search");
+  return found && programBlock(`The program of ${name}`, found.fits, found.program);
+}
