@@ -1,4 +1,4 @@
-"""Solve one task, and write a page that shows its training, its votes and the model's attention."""
+"""Solve one task, and write a page that shows its candidates, its programs, its training and the model's attention."""
 
 import argparse
 from pathlib import Path

@@ -10,6 +10,7 @@ from solver.arc.sources import all_source_files, load_solutions, load_tasks
 from solver.arc.submission import read_submission
 from solver.arc.tasks import Task
 from solver.cli.options import SOLUTIONS_HELP, SOURCE_HELP, number
+from solver.solving.history import standing_results
 from solver.solving.record import record_path
 
 
@@ -41,7 +42,6 @@ def run(options: argparse.Namespace) -> None:
     prepare_output(options.out, inputs, PICTURE if as_picture else PAGES["report"])
 
     from solver.reports.report import picture, report, review_all
-    from solver.reports.review import recorded_results
 
     submission = read_submission(options.submission)
     tasks = load_tasks(options.tasks, options.only, options.limit, keep_bad=True)
@@ -52,6 +52,6 @@ def run(options: argparse.Namespace) -> None:
     if as_picture:
         write_atomically(options.out, picture(review_all(tasks, submission, answers, {})).encode())
     else:
-        results = recorded_results(path, submission, [task for task in tasks if isinstance(task, Task)])
+        results = standing_results(path, submission, [task for task in tasks if isinstance(task, Task)])
         report(tasks, submission, solutions, results, f"Report of {path.name}").write(options.out)
     print(f"Wrote {options.out}.")

@@ -12,7 +12,8 @@ from solver.arc.tasks import BadTask, Solutions, Task, digit_rows
 from solver.reports import charts
 from solver.reports.outcomes import Outcome
 from solver.reports.pages import Page, demos_data, render
-from solver.reports.review import Attempt, Question, Review, explains, pass_at, review
+from solver.reports.review import Attempt, Question, Review, pass_at, review
+from solver.solving.history import explains
 from solver.solving.results import TaskResult
 
 PICTURED_TASKS = 8
@@ -81,23 +82,38 @@ def _time_spent(reviews: Sequence[Review]) -> dict[str, Any] | None:
     timed = [(one.outcome, one.result) for one in reviews if one.result and one.result.seconds]
     if not timed:
         return None
-    total, predicting = (sum(getattr(result, name) for _, result in timed) for name in ("seconds", "predict_seconds"))
-    parts = {"Training": total - predicting, "Predicting": predicting}
-    if any(outcome is Outcome.SOLVED for outcome, _ in timed):
-        parts["Both, on solved tasks"] = sum(result.seconds for outcome, result in timed if outcome is Outcome.SOLVED)
+    work = [(result.seconds, result.predict_seconds, result.search_seconds) for _, result in timed]
+    total, predicting, searching = map(sum, zip(*work, strict=True))
+    parts = {
+        "Training": total - predicting - searching,
+        "Predicting": predicting,
+        "Searching": searching,
+        "All, on solved tasks": sum(result.seconds for outcome, result in timed if outcome is Outcome.SOLVED),
+    }
+    parts = {name: seconds for name, seconds in parts.items() if seconds > 1e-4 * total}
     return {"total": total, "tasks": len(timed), "parts": parts}
 
 
 def _task_data(one: Review) -> dict[str, Any]:
-    result = one.result
     return {
         "id": one.task.id,
         "outcome": one.outcome,
         "missed": one.outcome.is_miss,
         "demos": demos_data(one.task),
         "questions": list(map(_question_data, one.questions)),
-        "work": result and {"seconds": round(result.seconds, 1), "steps": result.steps, "error": result.error},
+        "seconds": one.result.seconds if one.result else 0,
+        "work": one.result and _work_in_words(one.result),
     }
+
+
+def _work_in_words(result: TaskResult) -> str:
+    parts = [
+        result.seconds and f"{result.seconds:.1f} s",
+        result.views and f"{result.steps:,} step{'s' * (result.steps != 1)}",
+        result.search_seconds and f"{result.search_seconds:.1f} s of search",
+        result.error,
+    ]
+    return ", ".join(part for part in parts if part)
 
 
 def _question_data(question: Question) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """A submission set beside its tasks, their answers, and what the run record adds."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +9,6 @@ from solver.arc.scoring import rank_of, wrong_cells
 from solver.arc.submission import ATTEMPTS, FILLERS, Attempts, Candidate, Submission, best_attempts
 from solver.arc.tasks import Grid, Solutions, Task
 from solver.reports.outcomes import Outcome, judge, worst
-from solver.solving.record import read_record, record_path
 from solver.solving.results import TaskResult
 
 
@@ -84,23 +82,6 @@ def _attempts(task: Task, given: Attempts, candidates: Sequence[Candidate]) -> l
         candidate = candidates[index] if index < len(candidates) else None
         attempts.append(Attempt(grid, candidate, not candidate and given.get(key) in FILLERS and not could_be_meant))
     return attempts
-
-
-def recorded_results(path: Path, submission: Submission, tasks: Sequence[Task]) -> dict[str, TaskResult]:
-    """For each task, the latest result in the record beside `path` that gives the submission's very attempts."""
-    by_digest: dict[str, list[Task]] = {}
-    for task in tasks:
-        by_digest.setdefault(task.digest(), []).append(task)
-    return {
-        task.id: entry.result
-        for entry in read_record(record_path(path))
-        for task in by_digest.get(entry.task_digest, [])
-        if explains(entry.result, submission.get(task.id))
-    }
-
-
-def explains(result: TaskResult, attempts: list[Attempts] | None) -> bool:
-    return list(map(best_attempts, result.candidates)) == attempts
 
 
 def pass_at(reviews: Sequence[Review], tasks: int) -> Mapping[int, float]:

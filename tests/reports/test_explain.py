@@ -1,6 +1,3 @@
-import json
-import re
-
 import numpy as np
 import pytest
 import torch
@@ -18,8 +15,8 @@ from tests.helpers import (
     tiny_model,
     tuner_of,
 )
+from tests.reports.runs import MARKUP, page_data
 
-MARKUP = "<img src=x onerror=alert(1)>$\\frac$"
 TASK, ANSWER = make_task(MARKUP, np.fliplr, 0)
 
 
@@ -28,7 +25,7 @@ def test_watching_changes_no_vote(tiny_weights, monkeypatch, dtype):
     """Both sides compute in one precision; left alone, `explain` takes whichever the machine is fastest in."""
     monkeypatch.setattr("solver.methods.network.method.fast_dtype", lambda device: dtype)
     html = explain(TASK, methods="network", steps=20, weights=tiny_weights, runs=2, seed=3).html
-    [test] = json.loads(re.search('id="data">(.*?)</script>', html)[1])["tests"]
+    [test] = page_data(html)["tests"]
     [[unwatched]] = solve_tasks([tuner_of(load_model(tiny_weights), dtype)] * 2, [TASK], 3, steps=20).candidates
     assert [shown[:2] for shown in test["candidates"]] == [[digit_rows(grid), share] for grid, share in unwatched[:12]]
     assert [[steps for steps, _ in run["previews"]] for run in test["runs"]] == [[0, 1, 2, 3, 5, 8, 12, 18, 20]] * 2
@@ -50,7 +47,7 @@ def test_attention_is_among_the_cells_of_the_input(config, shape):
 
 def test_the_data_has_each_candidates_origins_and_its_programs_steps():
     html = explain(TASK, methods="search", steps=20).html
-    [test] = json.loads(re.search('id="data">(.*?)</script>', html)[1])["tests"]
+    [test] = page_data(html)["tests"]
     (grid, _, [origin]), program = test["candidates"][0], test["programs"][0]
     assert grid == program["steps"][-1][1] == digit_rows(ANSWER)
     assert program["demo_steps"][-1][1] == digit_rows(TASK.demos[0].output)

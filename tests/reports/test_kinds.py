@@ -47,13 +47,19 @@ def test_commands_refuse_before_they_read_their_inputs(made, cli, tiny_weights, 
         ("report.html", *made.scored),
         ("picture.svg", *made.scored),
         ("map.html", "map", "--weights", made.out, "--tasks", made.out),
-        ("page.html", "explain", "--tasks", made.source, "--only", "one", "--weights", tiny_weights, "--steps", 10**6),
+        ("page.html", "explain", "--tasks", made.source, "--only", "one", "--weights", tiny_weights, "--steps", 3),
     ]
     for name, *command in commands:
         (out := made.folder / name).write_bytes(content)
         code, said = cli(*command, "--out", out)
         assert (code, out.read_bytes()) == (2, content)
         assert "so it is not replaced" in said
+
+
+def test_train_refuses_at_once_if_its_chart_would_replace_another_file(made, cli):
+    (chart := made.folder / "weights.svg").write_bytes(FOREIGN[2])
+    assert cli("train", "--data", made.source, "--out", made.folder / "weights", "--steps", 0)[0] == 2
+    assert (chart.read_bytes(), (made.folder / "weights").exists()) == (FOREIGN[2], False)
 
 
 def test_a_page_replaces_only_its_own_kind_and_takes_a_string(tmp_path):

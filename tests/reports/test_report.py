@@ -1,4 +1,6 @@
+import re
 import sys
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -31,6 +33,22 @@ def test_other_solvers_formats_are_reported(made, cli, monkeypatch, shape):
         path = write_json(made.out, {"one": [{"attempt_2": right.tolist()}], "two": [{}], "third": None})
     assert cli("report", path, *made.scored[2:], "--limit", 3)[0] == 0
     assert [task["outcome"] for task in page_data(made.page.read_text())["tasks"]] == ["solved", *["unanswered"] * 2]
+
+
+def test_steps_and_times_are_those_of_the_run_whose_answer_stands(made, cli):
+    """Both later runs gave the same attempts, and only the first of them reached the submission."""
+    task, result = made.tasks[0], made.results["one"]
+    both = replace(result, steps=20, seconds=9.0, search_seconds=3.0)
+    entries = [
+        record.Entry(task.id, task.digest(), "longer", both),
+        record.Entry(task.id, task.digest(), "untrained", replace(result, steps=0), submitted=False),
+    ]
+    record.append(record.record_path(made.out), list(map(record.encode, entries)), 0)
+    assert cli(*made.scored, "--limit", 1)[0] == 0
+    html = made.page.read_text()
+    assert page_data(html)["tasks"][0]["work"] == "9.0 s, 20 steps, 3.0 s of search"
+    times = re.findall(r'"row">(\w+ing)<.*<td>(\d+) s', html)
+    assert times == [("Training", "5"), ("Predicting", "1"), ("Searching", "3")]
 
 
 def test_a_partial_run_is_judged_on_its_own_tasks(made, cli):

@@ -79,13 +79,13 @@ function programViews({ fits, bits, steps, demo_steps: demoSteps }, { input, ans
 }
 
 async function testSection(test, index) {
-  const { input, answer, rank, candidates, programs = [], runs, attention } = test;
+  const { input, answer, rank, candidates, programs, runs, attention } = test;
   const section = element("section", {}, element("h2", {}, `Test ${index + 1}`));
   const place = rank ? `it came in place ${rank}` : "it had no vote";
   const verdict = answer && `${answerCaption(answer, candidates.slice(0, 2).map(([grid]) => grid))}; ${place}`;
   section.append(row(gridFigure(input, "Input"), answer && gridFigure(answer, verdict, candidates[0]?.[0])));
 
-  const guesses = candidates.map(([grid, share, origins = []], place) =>
+  const guesses = candidates.map(([grid, share, origins], place) =>
     withOrigins(guessFigure(grid, `${placeName(place)}, ${percent(share)} of votes`, answer), origins));
   const votes = guesses.length ? row(...guesses) : note("No method gave a valid grid.");
   section.append(element("h3", {}, "Candidates"), element("div", { className: "candidates" }, votes));

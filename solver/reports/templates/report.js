@@ -5,7 +5,7 @@ const SORT_KEYS = {
   id: (task) => task.id,
   wrong: (task) => total(task, (question) => question.wrong ?? NO_FIT),
   share: (task) => -total(task, (question) => question.attempts[0].share ?? 0) / task.questions.length,
-  seconds: (task) => -(task.work?.seconds ?? 0),
+  seconds: (task) => -task.seconds,
 };
 
 function attemptFigure({ grid, share, filler, origins }, place, answer) {
@@ -43,9 +43,8 @@ function fill(card) {
 const cards = data.tasks.map((task) => {
   const badge = element("span", { className: "badge" }, task.outcome);
   badge.dataset.outcome = task.outcome;
-  const work = task.work && (task.work.error || `${task.work.seconds} s, ${counted(task.work.steps, "step")}`);
   const link = element("a", {}, task.id);
-  const heading = element("h2", {}, link, badge, work && element("span", { className: "quiet" }, work));
+  const heading = element("h2", {}, link, badge, task.work && element("span", { className: "quiet" }, task.work));
   const card = element("article", { className: "waiting", task, link }, heading);
   approaching.observe(card);
   return card;
