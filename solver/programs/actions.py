@@ -10,7 +10,7 @@ from solver.programs.directions import DIRECTIONS
 from solver.programs.language import DOWNS, RIGHTS, TURNS, Named, Operation, Sort, Term, Turn, operation, terms_of
 from solver.programs.objects import Objects
 from solver.programs.strokes import FAR, Origin, Path, Strokes, blocks, clearance, copies, paths, rays
-from solver.programs.templates import MAX_SCALE, match_templates
+from solver.programs.templates import MAX_SCALE, find_gaps, match_templates
 
 _DOWN, _RIGHT = DOWNS[:, None], RIGHTS[:, None]
 _TARGETS = [term for term in partners.PARTNERS if term.operation not in (partners.contained, partners.turned_twin)]
@@ -91,6 +91,12 @@ def complete(objects: Objects, likeness: Likeness) -> Strokes:
     return copies(objects, top, left, source, turn, scale)
 
 
+@action(5, "draw it in the gap that it fits best, {}", list(Likeness)[:2])
+def nest(objects: Objects, likeness: Likeness) -> Strokes:
+    source, turn, top, left = find_gaps(objects, 8 if likeness else 1)
+    return copies(objects, top, left, source, turn)
+
+
 # In directions
 
 
@@ -133,7 +139,9 @@ def slide(objects: Objects, limit: Limit) -> Strokes:
     return _moved(objects, steps, steps, times=met if limit % 2 else 1)
 
 
-@action(0, "cast rays from its {} @, {}", list(Origin)[:2], list(Path)[:4], aims=DIRECTIONS)
+@action(
+    0, "cast rays from its {} @, {}", list(Origin)[:2], [*list(Path)[:4], Path.ACROSS_WHAT_IT_LIES_ON], aims=DIRECTIONS
+)
 def ray(objects: Objects, origin: Origin, path: Path) -> Strokes:
     return rays(objects, origin, path)
 
@@ -148,7 +156,7 @@ def project(objects: Objects, path: Path) -> Strokes:
     return rays(objects, Origin.EDGE, path)
 
 
-@action(3, "cast rays from its tip @, {}", list(Path)[6:], aims=DIRECTIONS)
+@action(3, "cast rays from its tip @, {}", list(Path)[6:11], aims=DIRECTIONS)
 def bent_ray(objects: Objects, path: Path) -> Strokes:
     return rays(objects, Origin.TIP, path)
 
@@ -202,6 +210,16 @@ def carry_on(objects: Objects) -> Strokes:
     down, right = (objects.centre[:, _targets(objects)] - objects.centre[:, None]) // 2
     times = 30 * ((down != 0) | (right != 0))
     return copies(objects, objects.top, objects.left, _itself(objects), times=times, down=down, right=right)
+
+
+@action(5, "repeat @ through it, with gaps of {}", [0, 1], aims=_TARGETS)
+def repeat_partner(objects: Objects, gap: int) -> Strokes:
+    other = _targets(objects)
+    sides = np.array([objects.tall, objects.wide])
+    offset = objects.centre[:, None] - objects.centre[:, other]
+    down, right = np.sign(offset) * (abs(offset) >= sides[:, other]) * (sides[:, other] + gap)
+    times = 30 * ((down != 0) | (right != 0)) * (objects.size[other] <= 30)
+    return copies(objects, objects.top[other] + down, objects.left[other] + right, other, 0, 1, times, down, right)
 
 
 @action(3, "connect it to @, first {}", Route, aims=_TARGETS)

@@ -12,10 +12,10 @@ from solver.programs import cell_attributes as cells
 from solver.programs import parses, repair
 from solver.programs.language import (
     AXES,
+    COLOURS_BY_NAME,
     NONE,
     STRAIGHT,
     TURNS,
-    Colour,
     Direction,
     End,
     Line,
@@ -26,13 +26,12 @@ from solver.programs.language import (
     operation,
 )
 from solver.programs.repair import Regularity, turned
-from solver.programs.scene import Scene, extremes, tally
+from solver.programs.scene import Cut, Scene, extremes, tally
 
 on_scenes = partial(operation, Sort.GRID)
-COLOURS = tuple(Colour)[:NONE]
 
 
-def each_grid(function: Callable[..., Grid | None]) -> Callable[..., Scene | None]:
+def each_grid(function: Callable[..., Grid | Cut | None]) -> Callable[..., Scene | None]:
     """Of a function of one grid and its background colour."""
 
     @wraps(function)
@@ -42,9 +41,9 @@ def each_grid(function: Callable[..., Grid | None]) -> Callable[..., Scene | Non
     return on_scene
 
 
-def box_of(mask: np.ndarray) -> tuple[slice, slice]:
+def box_of(mask: np.ndarray) -> Cut:
     rows, cols = np.flatnonzero(mask.any(1)), np.flatnonzero(mask.any(0))
-    return (slice(rows[0], rows[-1] + 1), slice(cols[0], cols[-1] + 1)) if len(rows) else (slice(0), slice(0))
+    return Cut(slice(rows[0], rows[-1] + 1), slice(cols[0], cols[-1] + 1)) if len(rows) else Cut(rows, cols)
 
 
 # The background
@@ -52,13 +51,13 @@ def box_of(mask: np.ndarray) -> tuple[slice, slice]:
 
 @on_scenes(3, "take the commonest colour as the background")
 def commonest_back(scene: Scene) -> Scene:
-    return Scene(scene.grids, tally(scene.grid, scene.cells, len(scene.grids)).argmax(1).tolist(), scene.inputs)
+    return scene.with_backs(tally(scene.grid, scene.cells, len(scene.grids)).argmax(1).tolist())
 
 
-@on_scenes(1, "take {} as the background", COLOURS)
+@on_scenes(1, "take {} as the background", COLOURS_BY_NAME)
 def fixed_back(scene: Scene, colour: int) -> Scene | None:
     shared = all(np.count_nonzero(grid == colour) * 5 > grid.size * (colour > 0) for grid in scene.grids)
-    return Scene(scene.grids, [int(colour)] * len(scene.grids), scene.inputs) if shared else None
+    return scene.with_backs([int(colour)] * len(scene.grids)) if shared else None
 
 
 # Symmetries and colours
@@ -70,9 +69,9 @@ def turn(grid: Grid, back: int, symmetry: Turn) -> Grid:
     return turned(grid, symmetry)
 
 
-@on_scenes(4, "erase all that is {}", COLOURS)
+@on_scenes(4, "erase all that is {}", COLOURS_BY_NAME)
 def erase(scene: Scene, colour: int) -> Scene | None:
-    shared = scene.counts[:, colour].all()
+    shared = scene.shared_colours[colour]
     return scene.with_cells(np.where(scene.cells == colour, scene.back, scene.cells)) if shared else None
 
 
@@ -137,9 +136,9 @@ def fall(scene: Scene, parse: Term, way: Direction) -> Scene:
     return _fallen(scene, parse, way, -1)
 
 
-@on_scenes(3, "let each {} fall {}, unless it is {}", [parses.dots(), parses.shapes()], STRAIGHT, COLOURS)
+@on_scenes(3, "let each {} fall {}, unless it is {}", [parses.dots(), parses.shapes()], STRAIGHT, COLOURS_BY_NAME)
 def fall_past(scene: Scene, parse: Term, way: Direction, colour: int) -> Scene | None:
-    return _fallen(scene, parse, way, colour) if scene.counts[:, colour].all() else None
+    return _fallen(scene, parse, way, colour) if scene.shared_colours[colour] else None
 
 
 # Symmetry and period
@@ -155,7 +154,7 @@ def _mended(grid: Grid, hidden: np.ndarray, regularity: Regularity) -> Grid:
     return np.where(filled == NONE, grid, filled)
 
 
-@on_scenes(1, "fill in all that is {} by the grid's {}", COLOURS, list(Regularity)[:3])
+@on_scenes(1, "fill in all that is {} by the grid's {}", COLOURS_BY_NAME, list(Regularity)[:3])
 def mend(scene: Scene, colour: int, regularity: Regularity) -> Scene | None:
     if not all((grid == colour).any() for grid in scene.grids):
         return None
@@ -163,8 +162,9 @@ def mend(scene: Scene, colour: int, regularity: Regularity) -> Scene | None:
 
 
 def odd_patch(grid: Grid) -> np.ndarray:
-    """The cells of the colour without which the grid is most regular."""
+    """The cells of the colour without which the grid is most regular; if some colours form a block, one of those."""
     colours = np.unique(grid).tolist()
+    colours = [colour for colour in colours if _is_block(grid == colour)] or colours
     maps = (repair.find_maps(_hiding(grid, grid == colour), NONE, 0xFF, 1 << 20, 3) for colour in colours)
     return grid == colours[int(np.argmax([found[:, 3].sum() for found in maps]))]
 
@@ -178,7 +178,7 @@ def mend_patch(grid: Grid, back: int) -> Grid:
 @on_scenes(4, "complete the drawing's {}", list(Regularity)[1:])
 @each_grid
 def complete(grid: Grid, back: int, regularity: Regularity) -> Grid:
-    count = {Regularity.PERIODS: 1, Regularity.SYMMETRIES: 3}.get(regularity, 2)
+    count = 3 if regularity is Regularity.SYMMETRIES else 4 if regularity is Regularity.PERIODS else 2
     filled = repair.inpaint(_hiding(grid, grid == back), NONE, regularity, count, (0.5,))
     return np.where(filled == NONE, back, filled)
 
@@ -210,50 +210,59 @@ def continue_lines(grid: Grid, back: int, line: Line) -> Grid:
 
 @on_scenes(2.5, "crop it to what is drawn")
 @each_grid
-def trim(grid: Grid, back: int) -> Grid:
-    return grid[box_of(grid != back)]
+def trim(grid: Grid, back: int) -> Cut:
+    return box_of(grid != back)
 
 
 @on_scenes(4, "cut off its border")
 @each_grid
-def peel(grid: Grid, back: int) -> Grid:
-    return grid[1:-1, 1:-1]
+def peel(grid: Grid, back: int) -> Cut:
+    return Cut(slice(1, -1), slice(1, -1))
 
 
 class Lines(Named):
     ROWS_AND_COLUMNS, ROWS, COLUMNS = range(3)
 
 
-def _keeping(grid: Grid, rows: np.ndarray, cols: np.ndarray, lines: Lines = Lines.ROWS_AND_COLUMNS) -> Grid:
-    return grid[rows | (lines is Lines.COLUMNS)][:, cols | (lines is Lines.ROWS)]
+def _keeping(rows: np.ndarray, cols: np.ndarray, lines: Lines = Lines.ROWS_AND_COLUMNS) -> Cut:
+    return Cut(rows | (lines is Lines.COLUMNS), cols | (lines is Lines.ROWS))
+
+
+def fresh_rows(grid: Grid) -> np.ndarray:
+    """Those that differ from the one before."""
+    return np.append(True, (grid[1:] != grid[:-1]).any(1))
 
 
 @on_scenes(3, "merge equal {} that are adjacent", Lines)
 @each_grid
-def compress(grid: Grid, back: int, lines: Lines) -> Grid:
-    rows, cols = np.append(True, (grid[1:] != grid[:-1]).any(1)), np.append(True, (grid[:, 1:] != grid[:, :-1]).any(0))
-    return _keeping(grid, rows, cols, lines)
+def compress(grid: Grid, back: int, lines: Lines) -> Cut:
+    return _keeping(fresh_rows(grid), fresh_rows(grid.T), lines)
 
 
 @on_scenes(4, "remove empty {}", Lines)
 @each_grid
-def squeeze(grid: Grid, back: int, lines: Lines) -> Grid:
-    return _keeping(grid, (grid != back).any(1), (grid != back).any(0), lines)
+def squeeze(grid: Grid, back: int, lines: Lines) -> Cut:
+    return _keeping((grid != back).any(1), (grid != back).any(0), lines)
 
 
 @on_scenes(5, "remove the lines between its panels")
 @each_grid
-def join_panels(grid: Grid, back: int) -> Grid:
+def join_panels(grid: Grid, back: int) -> Cut:
     rows, cols = parses.dividers(grid, back)
-    return _keeping(grid, ~rows, ~cols)
+    return _keeping(~rows, ~cols)
 
 
-def summary(grid: Grid, rows: np.ndarray, cols: np.ndarray, ignored: int, back: int) -> Grid:
+def first_lines(numbers: np.ndarray) -> np.ndarray:
+    """Of each run of equal numbers but -1."""
+    return np.append(True, numbers[1:] != numbers[:-1]) & (numbers >= 0)
+
+
+def summary(grid: Grid, rows: np.ndarray, cols: np.ndarray, ignored: int, back: int) -> Cut:
     """A cell for each pair of numbers in `rows` and `cols`, in their commonest colour but the one `ignored`."""
     groups, tall, wide = rows[:, None] * 32 | cols, rows.max() + 1, cols.max() + 1
     counts = tally(np.maximum(groups, 0), np.where((groups < 0) | (grid == ignored), NONE, grid), 32 * max(tall, 1))
     counts = counts.reshape(-1, 32, NONE + 1)[:tall, :wide]
-    return np.where(counts.any(2), counts.argmax(2), back)
+    return Cut(first_lines(rows), first_lines(cols), np.where(counts.any(2), counts.argmax(2), back))
 
 
 class Counting(Named):
@@ -262,7 +271,7 @@ class Counting(Named):
 
 @on_scenes(4, "make each panel one cell of its commonest colour, {}", Counting)
 @each_grid
-def summarise_panels(grid: Grid, back: int, counting: Counting) -> Grid:
+def summarise_panels(grid: Grid, back: int, counting: Counting) -> Cut:
     return summary(grid, *parses.panel_numbers(grid, back), NONE if counting else back, back)
 
 
@@ -275,9 +284,24 @@ def unit(grid: Grid, back: int) -> Grid:
     return grid
 
 
-@on_scenes(3, "crop it to where it differs from the input")
-def crop_changes(scene: Scene) -> Scene | None:
-    if scene.shapes != scene.inputs.shapes:
+@on_scenes(3, "show what the {} patch hides, by the grid's symmetries and periods", COLOURS_BY_NAME)
+def uncover(scene: Scene, colour: int) -> Scene | None:
+    return _uncovered(scene, [grid == colour for grid in scene.grids])
+
+
+@on_scenes(6, "show what the patch that spoils the grid's symmetries and periods hides")
+def uncover_patch(scene: Scene) -> Scene | None:
+    return _uncovered(scene, list(map(odd_patch, scene.grids)))
+
+
+def _uncovered(scene: Scene, patches: list[np.ndarray]) -> Scene | None:
+    if not all(map(_is_block, patches)):
         return None
-    pairs = zip(scene.grids, scene.inputs.grids, strict=True)
-    return scene.with_grids([grid[box_of(grid != first)] for grid, first in pairs])
+    mended = (_mended(*each, Regularity.SYMMETRIES_AND_PERIODS) for each in zip(scene.grids, patches, strict=True))
+    return scene.with_grids(
+        [Cut(*box[:2], grid[box[:2]]) for grid, box in zip(mended, map(box_of, patches), strict=True)]
+    )
+
+
+def _is_block(mask: np.ndarray) -> bool:
+    return 0 < mask.sum() == mask.any(0).sum() * mask.any(1).sum()

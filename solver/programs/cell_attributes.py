@@ -8,12 +8,12 @@ from solver.programs import parses, partners
 from solver.programs.counts import COUNTS
 from solver.programs.language import (
     AXES,
+    COLOURS_BY_NAME,
     DOWNS,
     NONE,
     RIGHTS,
     STRAIGHT,
     TURNS,
-    Colour,
     Direction,
     End,
     Kind,
@@ -54,10 +54,15 @@ def _runs(scene: Scene) -> np.ndarray:
 
 
 @Scene.shared
-def _sights(scene: Scene) -> np.ndarray:
-    """(8, N): the colour of the first figure in each direction."""
+def _seen(scene: Scene) -> np.ndarray:
+    """(8, N): the first figure in each direction, or -1."""
     ahead = np.take_along_axis(runs(scene.steps, scene.figure.astype(np.int64))[0], scene.steps, 1)
-    return scene.padded[np.where((scene.steps < 0) | scene.figure[scene.steps], scene.steps, ahead)]
+    return np.where((scene.steps < 0) | scene.figure[scene.steps], scene.steps, ahead)
+
+
+@Scene.shared
+def _sights(scene: Scene) -> np.ndarray:
+    return scene.padded[_seen(scene)]
 
 
 @Scene.shared
@@ -191,7 +196,7 @@ def adjacent_colour(scene: Scene) -> np.ndarray:
     return extremes(tally(np.arange(len(scene.cells)), others, len(scene.cells)))[0]
 
 
-@colour_of(3, "the colour there with the box of its {} {}", _BOXES, [*TURNS[:4], Turn.TURNED_LEFT])
+@colour_of(3.5, "the colour there with the box of its {} {}", _BOXES, [*TURNS[:4], Turn.TURNED_LEFT])
 def box_image(scene: Scene, parse: Term, turn: Turn) -> np.ndarray:
     above, before, below, after, inside = _box(scene, parse)
     down, right = below if turn & 1 else above, after if turn & 2 else before
@@ -224,7 +229,7 @@ def legend(scene: Scene, way: Direction) -> np.ndarray:
     return extremes(counts)[0, scene.grid * NONE + scene.cells]
 
 
-@colour_of(4, "in the input, the colour of {}", [*partners.by_size.terms, partners.odd_colour()])
+@colour_of(4, "in the input, the colour of {}", [*partners.by_size.terms, partners.odd_colour(), partners.by_area()])
 def picked_colour(scene: Scene, partner: Term) -> np.ndarray:
     shapes, found = scene.inputs[parses.shapes], np.full(len(scene.grids), NONE)
     found[shapes.grid] = partners.of_partner(shapes.colour, shapes[partner])
@@ -314,6 +319,31 @@ def run_half(scene: Scene, line: Line) -> np.ndarray:
     return np.sign(_runs(scene)[1, line] - _runs(scene)[1, line + 4]) + 1
 
 
+@number(5, "its distance from the drawing's box along its {}", AXES)
+def offset(scene: Scene, line: Line) -> np.ndarray:
+    return abs(_past_drawing(scene, line))
+
+
+@number(5, "its side of the drawing's box along its {}", AXES)
+def drawing_side(scene: Scene, line: Line) -> np.ndarray:
+    return np.sign(_past_drawing(scene, line)) + 1
+
+
+@Scene.shared
+def _past_drawing(scene: Scene, line: Line) -> np.ndarray:
+    drawing, boxes, axis = scene[parses.drawing], np.zeros((len(scene.grids), 4), np.int64), int(line is Line.ROW)
+    boxes[drawing.grid] = drawing.boxes[:, :4]
+    place = scene.col if axis else scene.row
+    return place - np.clip(place, boxes[scene.grid, axis], boxes[scene.grid, axis + 2])
+
+
+@number(5.5, "its distance from the nearest colour seen along its {}", Cross)
+def sight_distance(scene: Scene, cross: Cross) -> np.ndarray:
+    seen = _seen(scene)[cross::2]
+    gaps = np.maximum(abs(scene.row[seen] - scene.row), abs(scene.col[seen] - scene.col))
+    return np.where(seen < 0, 32, gaps).min(0) % 32
+
+
 @number(4, "its depth in its colour")
 def depth(scene: Scene) -> np.ndarray:
     return spread(scene.steps, np.where(scene[alike_around(Ring.EIGHT)] < 8, 0, NONE), 1)[0]
@@ -385,7 +415,8 @@ def input_count(scene: Scene, count: Term) -> np.ndarray:
     return scene.inputs[count][scene.grid]
 
 
-_PERIODIC = [*margin.terms, depth(), *distance.terms, *run_ahead.terms, *box_place.terms[:4]]
+_PERIODIC = [*margin.terms, depth(), *distance.terms, *run_ahead.terms, *box_place.terms[:4], *offset.terms]
+_PERIODIC += sight_distance.terms
 
 
 @flag(1, "{} is [not ]odd", _PERIODIC)
@@ -450,6 +481,6 @@ def input_shape(scene: Scene) -> np.ndarray:
 CELL_ATTRIBUTES = terms_of(Sort.CELL)
 
 
-@colour_of(0.5, "{}", Colour)
+@colour_of(0, "{}", COLOURS_BY_NAME)
 def constant(scene: Scene, colour: int) -> np.ndarray:
     return np.full(len(scene.cells), colour)

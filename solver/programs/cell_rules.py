@@ -19,7 +19,7 @@ RULE_BITS, TABLE_BITS = 2.0, 4.0
 ENTRY_BITS, KEPT_ENTRY_BITS, UNSEEN_KEY_BITS = COLOUR_BITS + 1, 1.0, 6.0
 PAIRED_ATTRIBUTES, LOOKED_AT_TABLES = 14, 2
 LIFTED_PARSES = [parses.regions(), parses.wholes(), parses.colours(), parses.panels()]
-_CONSTANTS = Prices(constant.terms[:NONE])
+_CONSTANTS = Prices(constant.terms)
 
 
 @operation(Sort.CELL, 0, "for its {}, {}", (), (), kind=None)
@@ -28,24 +28,41 @@ def of_object(scene: Scene, parse: Term, attribute: Term) -> np.ndarray:
     return np.append(objects[attribute] if objects.count else [], missing).astype(np.int64)[objects.claimant]
 
 
+@operation(Sort.CELL, 1.5, "where it was in the input, {}", (), kind=None)
+def at_origin(scene: Scene, attribute: Term) -> np.ndarray:
+    return np.append(scene.inputs[attribute], NONE * (attribute.kind is Kind.COLOUR))[scene.origins]
+
+
 @cache
-def _prices(lifted: tuple[Term, ...]) -> Prices:
-    return Prices([*CELL_ATTRIBUTES, *(of_object(parse, one) for parse in lifted for one in OBJECT_ATTRIBUTES)])
+def _prices(lifted: tuple[Term, ...], in_input: bool) -> Prices:
+    terms = [*CELL_ATTRIBUTES, *(of_object(parse, one) for parse in lifted for one in OBJECT_ATTRIBUTES)]
+    return Prices(list(map(at_origin, terms)) if in_input else terms)
+
+
+@Scene.shared
+def _cell_table(scene: Scene) -> tuple[tuple[Term, ...], np.ndarray]:
+    """The parses whose objects are asked too, and (attributes, N) in the order of `_prices`."""
+    lifted = tuple(parse for parse in LIFTED_PARSES if scene[parse].count > len(scene.grids))
+    missing = np.where(OBJECT_PRICES.kinds == Kind.COLOUR, NONE, 0).astype(np.int16)[:, None]
+    parts = [np.array([scene[term] for term in CELL_ATTRIBUTES], np.int16)]
+    for objects in map(scene.__getitem__, lifted):
+        parts.append(np.hstack([attribute_table(objects), missing]).take(objects.claimant, axis=1))
+    return lifted, np.vstack(parts)
 
 
 class CellRules:
-    def __init__(self, scene: Scene, target: np.ndarray, pictures: list[Term]) -> None:
+    def __init__(self, scene: Scene, target: np.ndarray, demos: int, pictures: list[Term]) -> None:
         """`target` has the colours wanted in the first cells of `scene`, which are the demos'."""
         self._scene, self._target, known = scene, target, len(target)
-        lifted = tuple(parse for parse in LIFTED_PARSES if scene[parse].count > len(scene.grids))
-        self._attributes = prices = _prices(lifted) + Prices(pictures)
-        missing = np.where(OBJECT_PRICES.kinds == Kind.COLOUR, NONE, 0).astype(np.int16)[:, None]
-        parts = [np.array([scene[term] for term in CELL_ATTRIBUTES], np.int16)]
-        for objects in map(scene.__getitem__, lifted):
-            parts.append(np.hstack([attribute_table(objects), missing]).take(objects.claimant, axis=1))
+        lifted, values = _cell_table(scene)
+        prices, parts = _prices(lifted, False), [values]
+        if scene.cuts:
+            lifted, values = _cell_table(scene.inputs)
+            prices, parts = prices + _prices(lifted, True), [*parts, values.take(scene.origins, axis=1)]
+        self._attributes = prices = prices + Prices(pictures)
         parts.append(np.array([scene[term] for term in pictures], np.int16).reshape(-1, len(scene.cells)))
         self._values = np.vstack(parts)
-        self._literals = Literals(prices, self._values, scene.cells, scene.back, known)
+        self._literals = Literals(prices, self._values, scene.cells, scene.back, scene.grid, demos)
 
         by_cost = prices.costs.argsort(kind="stable")
         self._columns = by_cost[unique_rows(self._values[by_cost, :known])]
@@ -54,7 +71,7 @@ class CellRules:
         right = colours == target
         self._outcomes = np.stack([as_bits(right), as_bits(~right & (colours != NONE))], axis=1)
         self._pairs = self._table_pairs(len(pictures))
-        self.work = 1.5 + 3e-6 * self._values.size
+        self.work = 5 + 8e-6 * self._values.size
 
     def _table_pairs(self, pictures: int) -> np.ndarray:
         """(2, tables): every attribute alone, and with each of the cheapest ones and of the first pictures."""
@@ -83,7 +100,7 @@ class CellRules:
         costs = TABLE_BITS + costs[self._pairs].sum(0)
         limits = np.where(self._attributes.kinds == Kind.NUMBER, MAX_NUMBER, 1 << 15)
         work = _price_tables(self._values, limits, self._pairs, cells, self._target, scene.cells, demand.room, costs)
-        self.work += 0.15 + 4e-6 * work
+        self.work += 0.3 + 4e-6 * work
         for table in costs.argsort(kind="stable")[:LOOKED_AT_TABLES].tolist():
             if costs[table] < demand.room:
                 attributes = tuple(self._attributes.terms[one] for one in self._pairs[:, table] if one >= 0)

@@ -19,7 +19,7 @@ EQUALS, AT_MOST, HAS, IS_BACK, IS_OWN, IS_FIGURE = range(6)
 MAX_CHOICES = 12
 MAX_LITERALS = 4  # in a condition
 NEGATION_BITS, SHAPE_BITS = 1.0, 6.0
-ONE_SIDED_BITS = 2.5  # more for a test that tells nothing apart in the test inputs
+ONE_SIDED_BITS = 6.0  # more for a test that tells nothing apart, times the share of the grids in which that is so
 SAME_TERM, SAME_OPERATION = 0.25, 0.6
 USED = 2048  # the length of a record of what a program has used
 _numbers: dict[Term, int] = {}
@@ -88,7 +88,8 @@ class Prices:
 
 def _keys(term: Term) -> tuple[int, int]:
     """An object's attribute counts as one whether a cell or the object is asked."""
-    term = term.arguments[-1] if term.operation.kind is None else term
+    while term.operation.kind is None:
+        term = term.arguments[-1]
     if term not in _numbers and len(term.arguments) == 1 and not isinstance(term.arguments[0], int | str | Term):
         return USED - 1, term.operation.number  # there is no end to terms that hold programs
     return _numbers.setdefault(term, 512 + len(_numbers)), term.operation.number
@@ -104,8 +105,11 @@ def mark_used(used: np.ndarray, terms: Iterable[Term]) -> np.ndarray:
 class Literals:
     """Every test of the attributes that tells some of the demos' items apart; of equal ones, the cheapest."""
 
-    def __init__(self, attributes: Prices, values: np.ndarray, own: np.ndarray, back: np.ndarray, known: int) -> None:
-        """`values` is (attributes, items), and the first `known` items are the demos'."""
+    def __init__(
+        self, attributes: Prices, values: np.ndarray, own: np.ndarray, back: np.ndarray, grid: np.ndarray, demos: int
+    ) -> None:
+        """`values` is (attributes, items). The items' `grid` is a demo's if it is below `demos`."""
+        known = int(grid.searchsorted(demos))
         self.attributes = attributes
         count, words = values.shape[1], -(-known // 64)
         room = len(values) * 24 + 4 * _SLOTS
@@ -113,10 +117,8 @@ class Literals:
         found = _tabulate(values, attributes.kinds, own, back, _slot_of, bits, facts)
         bits, (attribute, test, value) = bits[:found], facts[:found].T
         in_demos = as_bits(np.arange(count) < known)
-        in_tests = as_bits(np.arange(count) >= known)
-        asked = bits & in_tests
-        extra = _value_bits(attributes.kinds[attribute], test, value)
-        extra += ONE_SIDED_BITS * (~asked.any(1) | (asked == in_tests).all(1))
+        grids = as_bits(grid == np.arange(grid[-1] + 1)[:, None])
+        extra = _value_bits(attributes.kinds[attribute], test, value) + ONE_SIDED_BITS * _one_sided(bits, grids)
         bits = np.concatenate([bits[:, :words], ~bits[:, :words]]) & in_demos[:words]
         extra = np.concatenate([extra, extra + NEGATION_BITS])
         hashes = (bits ^ bits >> 32 & 0xFFFFFFFF) @ _FACTORS[:words]
@@ -140,6 +142,20 @@ def _value_bits(kinds: np.ndarray, tests: np.ndarray, values: np.ndarray) -> np.
     by_number = 1 + 1.3 * np.log2(values + 1) + 0.7 * (tests == AT_MOST)
     by_colour = np.where(tests >= IS_BACK, 1 + (tests - IS_BACK) / 2, np.where(values == NONE, 1.5, COLOUR_BITS))
     return np.choose(kinds, [0.5, by_number, by_colour, by_colour, SHAPE_BITS])
+
+
+@kernel
+def _one_sided(bits: np.ndarray, grids: np.ndarray) -> np.ndarray:
+    """The share of the sets `grids` that each set of `bits` holds all or none of."""
+    shares = np.zeros(len(bits))
+    for literal in range(len(bits)):
+        for grid in range(len(grids)):
+            inside = outside = 0
+            for word in range(bits.shape[1]):
+                inside |= grids[grid, word] & bits[literal, word]
+                outside |= grids[grid, word] & ~bits[literal, word]
+            shares[literal] += (inside == 0 or outside == 0) / len(grids)
+    return shares
 
 
 @kernel

@@ -13,7 +13,7 @@ from solver.programs.conditions import Literal, Literals
 from solver.programs.language import End, Named, Operation, Term
 from solver.programs.object_attributes import OBJECT_PRICES, attribute_table
 from solver.programs.objects import Objects
-from solver.programs.scene import Scene
+from solver.programs.scene import Cut, Scene
 
 TIE_BITS = 3.0  # more for a test that several objects of a grid pass
 MAX_PICKS, MAX_PIECES = 24, 30
@@ -32,15 +32,13 @@ class Pick(NamedTuple):
         return f" where {self.literal}" if self.literal else ""
 
 
-def _cut(objects: Objects, one: int, alone: bool) -> Grid:
+def _cut(objects: Objects, one: int, alone: bool = True) -> Cut:
     top, left, bottom, right, start, height, width, back = objects.boxes[one].tolist()
     box = np.s_[top : bottom + 1, left : right + 1]
     grid = objects.scene.grids[objects.grid[one]][box]
-    return (
-        np.where(objects.extent[start : start + height * width].reshape(height, width)[box] == one, grid, back)
-        if alone
-        else grid
-    )
+    if alone:
+        grid = np.where(objects.extent[start : start + height * width].reshape(height, width)[box] == one, grid, back)
+    return Cut(*box, grid)
 
 
 def _cropped(scene: Scene, parse: Term, pick: Pick, alone: bool) -> Scene | None:
@@ -72,8 +70,10 @@ def crops(scene: Scene, parse: Term) -> Iterator[Term]:
     starts = objects.grid.searchsorted(np.arange(len(scene.grids) + 1))
     if not np.diff(starts).all():
         return
-    picks = [Pick(None, TIE_BITS * 2 * (objects.count > len(scene.grids)))]
-    literals = Literals(OBJECT_PRICES, attribute_table(objects), objects.colour, objects.back, objects.count)
+    picks = [Pick(None, TIE_BITS * 3 * (objects.count > len(scene.grids)))]
+    literals = Literals(
+        OBJECT_PRICES, attribute_table(objects), objects.colour, objects.back, objects.grid, len(scene.grids)
+    )
     passes = np.unpackbits(literals.bits.T.copy().view(np.uint8), axis=1, count=objects.count, bitorder="little")
     counts = np.add.reduceat(passes, starts[:-1], axis=1, dtype=np.int64)
     costs = literals.costs(OBJECT_PRICES.costs) - 2.5 + TIE_BITS * np.log2(np.maximum(counts.max(1), 1))
@@ -110,7 +110,7 @@ class Form(Named):
 
 def _piece(objects: Objects, one: int, form: Form, upright: bool = False) -> Grid:
     if form is Form.AS_IT_IS:
-        return _cut(objects, one, True)
+        return np.asarray(_cut(objects, one).grid)
     length = max(objects.size[one], 1) if form is Form.AS_A_BAR_OF_ITS_CELLS else 1
     return np.full((length, 1) if upright else (1, length), objects.counts[one].argmax())
 
@@ -119,7 +119,7 @@ _PIECES = [parses.wholes(), parses.shapes(), parses.colours()]
 _ORDERS = [attributes.size(), attributes.row(), attributes.column(), attributes.specks(), attributes.area()]
 
 
-@on_scenes(1, "line up each {}, {}, in a {}, from the {} by {}", _PIECES, Form, ["row", "column"], End, _ORDERS)
+@on_scenes(0, "line up each {}, {}, in a {}, from the {} by {}", _PIECES, Form, ["row", "column"], End, _ORDERS)
 def line_up(scene: Scene, parse: Term, form: Form, line: str, end: End, key: Term) -> Scene | None:
     objects = scene[parse]
     if not objects.count or not (found := _by_grid(objects, (objects[key] * (2 * end - 1)).argsort(kind="stable"))):
@@ -164,7 +164,7 @@ def pile(scene: Scene, parse: Term, anchor: Anchor) -> Scene | None:
     order = (-objects.tall * objects.wide * 1024 - objects.size).argsort(kind="stable")
     for ones, back in zip(_by_grid(objects, order) or (), scene.backs, strict=False):
         grid = np.full((objects.tall[ones].max(), objects.wide[ones].max()), back, np.uint8)
-        for piece in (_cut(objects, one, True) for one in ones):
+        for piece in (_piece(objects, one, Form.AS_IT_IS) for one in ones):
             top, left = (0, 0) if anchor else np.subtract(grid.shape, piece.shape) // 2
             np.copyto(grid[top : top + len(piece), left : left + piece.shape[1]], piece, "unsafe", piece != back)
         grids.append(grid)

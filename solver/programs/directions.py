@@ -50,12 +50,15 @@ def several(objects: Objects, spread: Spread) -> np.ndarray:
 
 _AIMS = [partners.nearest(), partners.nearest_unlike(), partners.nearest_alike(), partners.nearest_larger()]
 _AIMS += [partners.larger_alike(), partners.aligned(), partners.by_size.terms[0], partners.nearest_dot()]
+_AIMS += partners.coloured.terms
 
 
 @directions(0, "{} {}", Sense, _AIMS)
 def by_partner(objects: Objects, sense: Sense, partner: Term) -> np.ndarray:
     """Straight where their boxes share a row or a column."""
-    other, sides = objects[partner], np.array([objects.tall, objects.wide])
+    if (other := objects[partner]).max() < 0:
+        return other + 1
+    sides = np.array([objects.tall, objects.wide])
     offset = objects.centre[:, other] - objects.centre
     apart = abs(offset) >= sides + sides[:, other]
     return _along(sense, *offset * (apart | ~apart.any(0))) * (other >= 0)

@@ -30,6 +30,7 @@ class Kind(IntEnum):
 class Sort(Enum):
     """What an operation takes and gives."""
 
+    FRAME = auto()  # the inputs -> a way to redraw a task and to draw its answers back, or None
     GRID = auto()  # a scene -> a scene, or None where it does not apply
     RESIZE = auto()  # a scene and the shapes wanted -> a scene or None
     COUNT = auto()  # a scene -> a number for each grid
@@ -172,6 +173,7 @@ class End(Named):
     GREATEST, LEAST = range(2)
 
 
+COLOURS_BY_NAME = tuple(Colour)[:NONE]
 STRAIGHT = tuple(Direction)[::2]
 AXES = (Line.COLUMN, Line.ROW)
 TURNS = tuple(Turn)[1:]

@@ -1,6 +1,6 @@
 """Stack rules on a canvas until it equals the demos' outputs: a beam search, from the top layer down."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,8 @@ from solver.programs.scene import Scene
 
 MAX_RULES = 10
 MAX_OBJECTS = 1200  # in all grids, for a parse to be acted on
-LONE_DEMO_BITS, IDLE_BITS = 5.0, 1.5  # more for a rule that only one demo needs; for one that changes no test
+RARE_RULE_BITS = 9.0  # more for a rule, times the share of the demos that do not need it
+IDLE_BITS = 2.0  # more for a rule that changes no test input
 
 
 class Stack(NamedTuple):
@@ -26,6 +27,7 @@ class Stack(NamedTuple):
     cost: float
     painted: np.ndarray  # (N,) NONE where it is open
     left: int  # wrong cells
+    outlook: float  # what it may cost once it is finished
     used: np.ndarray
 
     @property
@@ -44,41 +46,47 @@ class Stacker:
     def __init__(self, canvas: Scene, target: np.ndarray, demos: int, pictures: list[Term]) -> None:
         self.canvas, self._target, self._demos = canvas, target, demos
         self._wrong = canvas.cells[: len(target)] != target
-        self._cells = CellRules(canvas, target, pictures)
+        self._cells = CellRules(canvas, target, demos, pictures)
         self._objects: dict[Term, list[ObjectRules | MotifRules]] = {}
         self._seen_parses: set[bytes] = set()
-        self._own_work = 0.0
-        self.wrong_cells = int(self._wrong.sum())
+        self._own_work = self._taken_work = 0.0
+        self._changes = (canvas.grid * NONE + canvas.cells)[: len(target)] * NONE + target
+        self._whole = self._backlog(self._wrong)
+        self._needy = max(len(np.unique(canvas.grid[: len(target)][self._wrong])), 1)
 
-    @property
-    def work(self) -> float:
-        return self._own_work + self._cells.work + sum(one.work for each in self._objects.values() for one in each)
+    def take_work(self) -> float:
+        """Since the last call."""
+        total = self._own_work + self._cells.work + sum(one.work for each in self._objects.values() for one in each)
+        work, self._taken_work = total - self._taken_work, total
+        return work
 
-    def stacks(self, breadth: Breadth, room: list[float]) -> Iterator[Stack | None]:
-        """Every stack that is kept or finished, and None now and then. `room[0]`, which may fall, limits their cost."""
+    def stacks(self, breadth: Breadth, room: Callable[[], float]) -> Iterator[Stack | None]:
+        """Every stack that is kept or finished, and None now and then. `room`, which may fall, limits their cost."""
         proposers: list[CellRules | ObjectRules | MotifRules] = [self._cells]
         for parse in sorted(PARSES, key=lambda term: term.cost)[: breadth.parses]:
             if parse not in self._objects:
                 self._objects[parse] = self._proposers_for(parse)
                 yield None
             proposers += self._objects[parse]
-        beam = [Stack((), 0.0, np.full(len(self.canvas.cells), NONE), self.wrong_cells, np.zeros(USED, bool))]
+        beam = [
+            Stack((), 0.0, np.full(len(self.canvas.cells), NONE), int(self._wrong.sum()), 0.0, np.zeros(USED, bool))
+        ]
         for _ in range(MAX_RULES):
             following: dict[bytes, Stack] = {}
             for stack in beam:
-                for grown in self._grow(stack, proposers, breadth, room[0] - stack.cost):
+                for grown in self._grow(stack, proposers, breadth, room() - stack.cost):
                     key = grown.painted[: len(self._target)][self._wrong].tobytes()
                     if not grown.left:
                         yield grown
                     elif key not in following or grown.cost < following[key].cost:
                         following[key] = grown
                 yield None
-            beam = sorted(following.values(), key=self.outlook)[: breadth.stacks]
+            beam = sorted(following.values(), key=lambda stack: stack.outlook)[: breadth.stacks]
             yield from beam
 
-    def outlook(self, stack: Stack) -> float:
-        """What it may cost once it is finished."""
-        return stack.cost * self.wrong_cells / (self.wrong_cells - stack.left)
+    def _backlog(self, wrong: np.ndarray) -> float:
+        """A true rule tends to finish all changes from one colour to another in a demo, and a false one leaves scraps."""
+        return float((np.bincount(self._changes[wrong]) ** 0.5).sum())
 
     def _proposers_for(self, parse: Term) -> list[ObjectRules | MotifRules]:
         objects = self.canvas[parse]
@@ -114,9 +122,9 @@ class Stacker:
         for proposal in found:
             repeats[proposal.gain] = repeats.get(proposal.gain, 0) + 1
             finishes = proposal.gain >= stack.left
-            if repeats[proposal.gain] <= 2 + 2 * finishes and (finishes or len(proposals) < 4 + 2 * breadth.stacks):
+            if repeats[proposal.gain] <= 2 + 2 * finishes and (finishes or len(proposals) < 6 + 2 * breadth.stacks):
                 proposals.append(proposal)
-        self._own_work += 0.1 + 0.07 * len(proposals)
+        self._own_work += 0.1 + 0.1 * len(proposals)
         for proposal in proposals:
             if (grown := self._with(stack, proposal, demand)) and grown.cost < stack.cost + room:
                 yield grown
@@ -131,11 +139,15 @@ class Stacker:
             return None
         grids = self.canvas.grid[:known][gained]
         changes = (painted[known:] != NONE) & (painted[known:] != self.canvas.cells[known:]) & demand.open_in_tests
-        cost = proposal.cost + LONE_DEMO_BITS * (grids[0] == grids[-1]) + IDLE_BITS * (not changes.any())
+        needed = 1 + np.count_nonzero(np.diff(grids))
+        cost = float(
+            stack.cost + proposal.cost + RARE_RULE_BITS * (1 - needed / self._needy) + IDLE_BITS * (not changes.any())
+        )
         return Stack(
             (*stack.rules, rule),
-            stack.cost + float(cost),
+            cost,
             np.where(stack.painted == NONE, painted, stack.painted),
             stack.left - len(grids),
+            cost / (1 - self._backlog(demand.wrong & ~gained) / self._whole),
             mark_used(stack.used, rule.terms()),
         )

@@ -51,7 +51,7 @@ def contact_colour(objects: Objects, end: End) -> np.ndarray:
     return extremes(objects.contacts)[end]
 
 
-@colour_of(2.5, "the colour of {}", PARTNERS)
+@colour_of(2.5, "the colour of {}", [term for term in PARTNERS if term.operation is not partners.coloured])
 def partner_colour(objects: Objects, partner: Term) -> np.ndarray:
     return of_partner(objects.colour, objects[partner])
 
@@ -75,6 +75,11 @@ def palette(objects: Objects) -> np.ndarray:
 @colours_of(3.5, "the colours that it touches")
 def touched(objects: Objects) -> np.ndarray:
     return colour_set(extremes(objects.contacts)[2], objects.back)
+
+
+@colours_of(4.5, "the colours along its sides")
+def bordering(objects: Objects) -> np.ndarray:
+    return colour_set(extremes(objects.contacts_by(2))[2], objects.back)
 
 
 @number(2.5, "its size")
@@ -110,6 +115,17 @@ def colour_count(objects: Objects) -> np.ndarray:
 @number(4, "the number of its cells in other colours than its commonest")
 def specks(objects: Objects) -> np.ndarray:
     return objects.size - objects.counts.max(1)
+
+
+@number(4.5, "the number of its cells in its grid's rarest colour")
+def marks(objects: Objects) -> np.ndarray:
+    return objects.counts[np.arange(objects.count), objects[grid_colour(End.LEAST)]]
+
+
+@number(5, "its number of corners")
+def corners(objects: Objects) -> np.ndarray:
+    inside = np.append(objects.labels, -2)[objects.scene.steps[::2]] == objects.labels
+    return objects.total((~inside & ~inside[[1, 2, 3, 0]]).sum(0))
 
 
 @number(4, "its number of holes")
@@ -175,7 +191,7 @@ def sharers(objects: Objects, attribute: Term) -> np.ndarray:
     return _among_peers(objects, attribute)[2]
 
 
-_RANKED = [size(), area(), height(), width(), colour_count(), specks(), contents(), holes(), row(), column()]
+_RANKED = [size(), area(), height(), width(), colour_count(), specks(), marks(), contents(), holes(), row(), column()]
 
 
 @flag(0.5, "{} is [not ]the {}", [*_RANKED, isolation(), *sharers.terms], End)

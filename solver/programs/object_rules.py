@@ -45,7 +45,7 @@ class ObjectRules:
         self._parse, self._objects = Prices([parse]), (objects := scene[parse])
         self._known = known = int(objects.grid.searchsorted(demos))
         table = attribute_table(objects)
-        self._literals = Literals(OBJECT_PRICES, table, objects.colour, objects.back, known)
+        self._literals = Literals(OBJECT_PRICES, table, objects.colour, objects.back, objects.grid, demos)
         self._sources = _COLOURS[unique_rows(table[_COLOURS, :known])]
         self._colours = table[self._sources, :known].astype(np.int64, order="C")
 
@@ -58,7 +58,7 @@ class ObjectRules:
         distinct = np.zeros(len(DIRECTIONS) + 1, bool)
         distinct[order[unique_rows(self._ways[order])]] = distinct[-1] = True
         self._variants = np.ascontiguousarray(_VARIANTS[:, distinct[_VARIANTS[3]]])
-        self.work = 2.5 + 1e-5 * len(self._marks) + 1.2e-5 * len(self._ends)
+        self.work = 4 + 1.5e-5 * len(self._marks) + 2e-5 * len(self._ends)
 
     def propose(self, demand: Demand) -> Iterator[Proposal]:
         objects, known, variants = self._objects, self._known, self._variants

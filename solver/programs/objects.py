@@ -5,9 +5,9 @@ from functools import cached_property
 import numpy as np
 
 from solver.grids.jit import kernel
-from solver.grids.views import SYMMETRIES, source_cell
+from solver.grids.views import SYMMETRIES
 from solver.programs.language import NONE, Evaluator
-from solver.programs.scene import Scene, extremes, tally
+from solver.programs.scene import Scene, extremes, tally, turned_place
 
 # The columns of `Objects.boxes`: an inclusive box, then the first cell, height, width and background of its grid.
 TOP, LEFT, BOTTOM, RIGHT, START, HEIGHT, WIDTH, BACK = range(8)
@@ -105,8 +105,11 @@ class Objects(Evaluator):
 
     @cached_property
     def contacts(self) -> np.ndarray:
-        """(n, 11): how often each colour but the background lies next to it, corners included."""
-        around = self.scene.steps[:, self.members]
+        return self.contacts_by(1)
+
+    def contacts_by(self, stride: int) -> np.ndarray:
+        """(n, 11): how often each colour but the background lies next to it, in every `stride`-th direction."""
+        around = self.scene.steps[::stride, self.members]
         colours = self.scene.padded[around]
         colours[(self.labels[around] == self.owner) | (colours == self.back[self.owner])] = NONE
         return tally(self.owner, colours, self.count)
@@ -163,7 +166,7 @@ def _hash_shapes(
             top, left = boxes[label, TOP], boxes[label, LEFT]
             tall, wide = boxes[label, BOTTOM] - top + 1, boxes[label, RIGHT] - left + 1
             for symmetry in range(SYMMETRIES):
-                row, col = source_cell(symmetry, rows[cell] - top, cols[cell] - left, tall, wide)
+                row, col = turned_place(symmetry, rows[cell] - top, cols[cell] - left, tall, wide)
                 hashes[0, symmetry, label] += _CODES[32 * row + col]
                 hashes[1, symmetry, label] += _CODES[32 * row + col] * _CODES[cells[cell] * 32 + 31]
     return hashes

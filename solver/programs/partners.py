@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from solver.grids.jit import kernel
-from solver.programs.language import NONE, End, Sort, operation, terms_of
+from solver.programs.language import COLOURS_BY_NAME, NONE, End, Sort, operation, terms_of
 from solver.programs.objects import BOTTOM, LEFT, RIGHT, TOP, Objects
 from solver.programs.scene import standings
 
@@ -40,7 +40,7 @@ def _find_nearest(boxes: np.ndarray, peers: np.ndarray, keys: np.ndarray, needs:
 def _nearest(
     objects: Objects, needs: int, same: np.ndarray | None = None, among: np.ndarray | None = None
 ) -> np.ndarray:
-    colour = objects.colour
+    colour = objects.colours[2]
     eligible = objects.is_figure & (objects.size > 0) if among is None else among
     keys = np.array([colour if same is None else same, colour, objects.size, eligible])
     return _find_nearest(objects.boxes, objects.peers, keys, needs)
@@ -81,6 +81,13 @@ def nearest_dot(objects: Objects) -> np.ndarray:
     return _nearest(objects, ANY, among=objects.is_figure & (objects.size == 1))
 
 
+@partner(1, "the nearest {} one", COLOURS_BY_NAME)
+def coloured(objects: Objects, colour: int) -> np.ndarray:
+    """Only for a colour that is drawn in every grid."""
+    is_shared = objects.scene.shared_colours[colour]
+    return _nearest(objects, ANY, among=objects.colour == colour) if is_shared else np.full(objects.count, -1)
+
+
 @partner(2.5, "its twin in another colour")
 def twin(objects: Objects) -> np.ndarray:
     return _nearest(objects, SAME | OTHER, objects.hashes[0, 0], objects.size > 0)
@@ -111,6 +118,11 @@ def _extreme(objects: Objects, values: np.ndarray, end: End) -> np.ndarray:
 @partner(1.5, "the one of {} size", End)
 def by_size(objects: Objects, end: End) -> np.ndarray:
     return _extreme(objects, objects.size, end)
+
+
+@partner(4, "the one with the largest box")
+def by_area(objects: Objects) -> np.ndarray:
+    return _extreme(objects, objects.tall * objects.wide, End.GREATEST)
 
 
 @partner(3, "the one with the most colours")

@@ -32,12 +32,20 @@ class Layers(NamedTuple):
 class Program(NamedTuple):
     steps: tuple[Term | Layers, ...] = ()
     cost: float = 0.0  # its description length, in bits
+    frame: Term | None = None  # within which the steps are taken
 
     def then(self, step: Term | Layers) -> "Program":
         return Program((*self.steps, step), self.cost + step.cost)
 
     def scenes(self, scene: Scene) -> Iterator[Scene]:
         """After each step and each rule. It ends early at one that does not apply."""
+        if self.frame:
+            if frame := scene[self.frame]:
+                inner = [first := frame.enter(scene.grids), *Program(self.steps).scenes(first)]
+                yield from inner
+                if len(inner) > Program(self.steps).length and (last := frame.leave(inner[-1].grids)):
+                    yield last
+            return
         for step in self.steps:
             if isinstance(step, Layers):
                 yield from (drafts := list(step.drafts(scene)))
@@ -47,27 +55,32 @@ class Program(NamedTuple):
             else:
                 yield (scene := following)
 
+    @property
+    def length(self) -> int:
+        return sum(len(step.rules) if isinstance(step, Layers) else 1 for step in self.steps) + 2 * bool(self.frame)
+
     def run(self, scene: Scene) -> Scene | None:
         scenes = [scene, *self.scenes(scene)]
-        whole = sum(len(step.rules) if isinstance(step, Layers) else 1 for step in self.steps)
-        return scenes[-1] if len(scenes) > whole else None
+        return scenes[-1] if len(scenes) > self.length else None
 
     def trace(self, grid: Grid) -> list[Grid]:
         """The grid after each line of `describe`."""
-        return [scene.grids[0] for scene in self.scenes(Scene([grid]))] if self.steps else [grid]
+        return [scene.grids[0] for scene in self.scenes(Scene([grid]))] if self.length else [grid]
 
     def describe(self) -> list[str]:
         lines = []
-        for step in self.steps:
+        for step in filter(None, (self.frame, *self.steps)):
             if isinstance(step, Layers):
                 lowest, *others = map(str, reversed(step.rules))
                 lines += [lowest, *(f"Over that, from the same grid, {text[0].lower()}{text[1:]}" for text in others)]
             else:
                 lines.append(str(step)[0].upper() + str(step)[1:])
-        return [f"{line}." for line in lines] or ["Leave the input as it is."]
+        return [f"{line}." for line in lines + ["Undo the first step"] * bool(self.frame)] or [
+            "Leave the input as it is."
+        ]
 
     def operations(self) -> Iterator[Operation]:
-        return (one for step in self.steps for one in step.operations())
+        return (one for step in filter(None, (self.frame, *self.steps)) for one in step.operations())
 
     def __str__(self) -> str:
         return ", then ".join(line[0].lower() + line[1:-1] for line in self.describe())

@@ -7,8 +7,7 @@ from solver.grids.jit import kernel
 from solver.grids.views import SYMMETRIES
 from solver.programs.conditions import popcount
 from solver.programs.language import NONE, Named
-
-_COLUMNS = 1 << np.arange(32)
+from solver.programs.scene import turned_place
 
 
 class Regularity(Named):
@@ -31,14 +30,6 @@ def find_maps(grid: Grid, common: int, allowed: int, clash: int, count: int) -> 
 
 
 @kernel
-def _place(symmetry: int, row: int, col: int, height: int, width: int) -> tuple[int, int]:
-    """Where a cell lies once its grid is turned."""
-    if symmetry & 4:
-        row, col, height, width = col, row, width, height
-    return height - 1 - row if symmetry & 1 else row, width - 1 - col if symmetry & 2 else col
-
-
-@kernel
 def _find_maps(grid: Grid, common: int, allowed: int, clash: int, count: int) -> np.ndarray:
     height, width = grid.shape
     planes = np.zeros((SYMMETRIES, 32, 6), np.int64)  # for each row: four bits of colour, known, and not common
@@ -46,7 +37,7 @@ def _find_maps(grid: Grid, common: int, allowed: int, clash: int, count: int) ->
     for symmetry in range(SYMMETRIES):
         for row in range(height):
             for col in range(width):
-                r, c = _place(symmetry, row, col, height, width)
+                r, c = turned_place(symmetry, row, col, height, width)
                 colour = np.int64(grid[row, col])
                 code = colour | (colour != NONE) << 4 | (colour != common) << 5
                 for plane in range(6):
@@ -83,7 +74,7 @@ def _poll(grid: Grid, maps: np.ndarray, least: float, votes: np.ndarray) -> None
     for index in range(len(maps)):
         for row in range(height * (maps[index, 3] > least)):
             for col in range(width):
-                r, c = _place(maps[index, 0], row, col, height, width)
+                r, c = turned_place(maps[index, 0], row, col, height, width)
                 r, c = r + maps[index, 1], c + maps[index, 2]
                 if 0 <= r < height and 0 <= c < width:
                     votes[r, c, grid[row, col]] += maps[index, 3]

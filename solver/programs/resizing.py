@@ -11,8 +11,9 @@ from solver.programs import repair
 from solver.programs.algebra import Counting, summary
 from solver.programs.counts import COUNTS
 from solver.programs.language import NONE, Named, Operation, Sort, Term, Turn, operation
+from solver.programs.program import Program
 from solver.programs.repair import Regularity, turned
-from solver.programs.scene import Scene
+from solver.programs.scene import Cut, Scene
 
 type Shapes = tuple[tuple[int, ...], ...]
 
@@ -71,6 +72,26 @@ class Size(NamedTuple):
         return f"a height of {self.height.words('height')} and a width of {self.width.words('width')}"
 
 
+class SizeOf(NamedTuple):
+    """That of what another program makes."""
+
+    program: Program
+
+    @property
+    def cost(self) -> float:
+        return self.program.cost
+
+    def of(self, scene: Scene) -> Sequence[tuple[int, ...]]:
+        other = self.program.run(scene.inputs)
+        return other.shapes if other else [(0, 0)] * len(scene.grids)
+
+    def operations(self) -> Iterator[Operation]:
+        return self.program.operations()
+
+    def __str__(self) -> str:
+        return f"the size of another picture (take the input and {self.program})"
+
+
 def _sides(shapes: np.ndarray, axis: int, wanted: np.ndarray, inputs: Scene) -> Iterator[Side]:
     own, side = int(shapes[0, axis]), int(wanted[0])
     yield Side(0, False, None, side, 1, 3 + 5 * (len(wanted) < 2))
@@ -98,6 +119,11 @@ def size_finder(inputs: Scene, wanted: Shapes) -> Callable[[Shapes], list[Size]]
         for axis in range(2):
             fitting = []
             for side in _sides(table, axis, goals[:, axis], inputs):
+                if not side.factor and any(
+                    side.times * shape[axis] + side.plus != goal[axis] * side.parts
+                    for shape, goal in zip(shapes, wanted, strict=False)
+                ):
+                    continue
                 sides = side.of(table, axis, inputs).tolist()
                 if sides[: len(goals)] == goals[:, axis].tolist() and 0 < min(sides) <= max(sides) <= MAX_SIDE:
                     fitting.append(side)
@@ -112,10 +138,10 @@ def size_finder(inputs: Scene, wanted: Shapes) -> Callable[[Shapes], list[Size]]
     return sizes
 
 
-def resize(cost: float, wording: str, *choices: Any) -> Callable[[Callable[..., Grid | None]], Operation]:
+def resize(cost: float, wording: str, *choices: Any) -> Callable[[Callable[..., Grid | Cut | None]], Operation]:
     """Of a function of a grid, its background and its new height and width. The size is the last argument."""
 
-    def declare(function: Callable[..., Grid | None]) -> Operation:
+    def declare(function: Callable[..., Grid | Cut | None]) -> Operation:
         @wraps(function)
         def on_scene(scene: Scene, *arguments: Any) -> Scene | None:
             *others, size = arguments
@@ -148,15 +174,15 @@ def blank(grid: Grid, back: int, tall: int, wide: int) -> Grid:
 
 
 @resize(1, "stretch it to {}")
-def stretch(grid: Grid, back: int, tall: int, wide: int) -> Grid:
+def stretch(grid: Grid, back: int, tall: int, wide: int) -> Cut:
     rows, cols = (
         (2 * np.arange(new) + 1) * old // (2 * new) for new, old in zip((tall, wide), grid.shape, strict=True)
     )
-    return grid[rows[:, None], cols]
+    return Cut(rows, cols)
 
 
 @resize(2, "give each part its commonest colour, {}, to get {}", Counting)
-def shrink(grid: Grid, back: int, tall: int, wide: int, counting: Counting) -> Grid | None:
+def shrink(grid: Grid, back: int, tall: int, wide: int, counting: Counting) -> Cut | None:
     if not _shrinks(grid, tall, wide):
         return None
     rows, cols = (np.arange(old) * new // old for new, old in zip((tall, wide), grid.shape, strict=True))
@@ -164,8 +190,13 @@ def shrink(grid: Grid, back: int, tall: int, wide: int, counting: Counting) -> G
 
 
 @resize(1, "tile it to {}")
-def tile(grid: Grid, back: int, tall: int, wide: int) -> Grid:
-    return grid[np.arange(tall)[:, None] % len(grid), np.arange(wide) % grid.shape[1]]
+def tile(grid: Grid, back: int, tall: int, wide: int) -> Cut | None:
+    grows = tall > len(grid) or wide > grid.shape[1]
+    return (
+        Cut(np.arange(tall) % len(grid), np.arange(wide) % grid.shape[1])
+        if grows or (tall, wide) == grid.shape
+        else None
+    )
 
 
 class Tiles(NamedTuple):
@@ -251,31 +282,35 @@ def extend(grid: Grid, back: int, tall: int, wide: int) -> Grid | None:
     padded = np.full((tall, wide), NONE, np.uint8)
     padded[: len(grid), : grid.shape[1]] = grid
     filled = repair.inpaint(padded, back, Regularity.PERIODS)
-    return np.where(filled == NONE, tile.kernel.__wrapped__(grid, back, tall, wide), filled)
+    return np.where(filled == NONE, np.pad(grid, _margins(grid, tall, wide, Place.TOP_LEFT), "wrap"), filled)
+
+
+def _window(top: int, left: int, tall: int, wide: int) -> Cut:
+    return Cut(slice(top, top + tall), slice(left, left + wide))
 
 
 @resize(0, "take the {} part with {}", Place)
-def corner(grid: Grid, back: int, tall: int, wide: int, place: Place) -> Grid | None:
+def corner(grid: Grid, back: int, tall: int, wide: int, place: Place) -> Cut | None:
     (top, _), (left, _) = _margins(grid, tall, wide, place)
-    return grid[-top : tall - top, -left : wide - left] if _shrinks(grid, tall, wide) else None
+    return _window(-top, -left, tall, wide) if _shrinks(grid, tall, wide) else None
 
 
 @resize(1, "take part {} of those with {}", range(2, 6))
-def part(grid: Grid, back: int, tall: int, wide: int, number: int) -> Grid | None:
+def part(grid: Grid, back: int, tall: int, wide: int, number: int) -> Cut | None:
     down, across = len(grid) // tall, grid.shape[1] // wide
     if not 2 < down * across <= 9 or number >= down * across:
         return None
     row, col = divmod(number - 1, across)
     top, left = row * (len(grid) - tall) // max(down - 1, 1), col * (grid.shape[1] - wide) // max(across - 1, 1)
-    return grid[top : top + tall, left : left + wide]
+    return _window(top, left, tall, wide)
 
 
 @resize(5, "take the fullest window with {}")
-def window(grid: Grid, back: int, tall: int, wide: int) -> Grid | None:
+def window(grid: Grid, back: int, tall: int, wide: int) -> Cut | None:
     if not _shrinks(grid, tall, wide):
         return None
     sums = np.zeros((len(grid) + 1, grid.shape[1] + 1), np.int64)
     sums[1:, 1:] = (grid != back).cumsum(0).cumsum(1)
     figures = sums[tall:, wide:] - sums[:-tall, wide:] - sums[tall:, :-wide] + sums[:-tall, :-wide]
     top, left = divmod(int(figures.argmax()), figures.shape[1])
-    return grid[top : top + tall, left : left + wide]
+    return _window(top, left, tall, wide)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,33 +19,70 @@ def background_of(grid: Grid) -> int:
     return background(grid)
 
 
+@kernel
+def turned_place(symmetry: int, row: int, col: int, height: int, width: int) -> tuple[int, int]:
+    """Where a cell lies once its grid is turned."""
+    if symmetry & 4:
+        row, col, height, width = col, row, width, height
+    return height - 1 - row if symmetry & 1 else row, width - 1 - col if symmetry & 2 else col
+
+
+class Cut(NamedTuple):
+    """A grid made of some rows and columns of another, each given as a slice, a mask or indices."""
+
+    rows: Any
+    cols: Any
+    grid: Grid | None = None  # if it has other colours than those cells
+
+
 class Scene(Evaluator):
     """G grids of N cells in all. A *figure* is a cell that has not its grid's background colour."""
 
-    def __init__(self, grids: Sequence[Grid], backs: Sequence[int] | None = None, inputs: "Scene | None" = None):
+    def __init__(
+        self,
+        grids: Sequence[Grid],
+        backs: Sequence[int] | None = None,
+        inputs: "Scene | None" = None,
+        cuts: tuple[Sequence[Cut], ...] | None = (),
+    ) -> None:
+        """`cuts` lead from the cells of `inputs` to these. They are None if no cuts do."""
         super().__init__()
-        self.grids = grids
+        self.grids, self._inputs, self.cuts = grids, inputs, cuts
         self.backs = tuple(map(background_of, grids) if backs is None else backs)
-        self._inputs = inputs
 
     @property
     def inputs(self) -> "Scene":
         """The scene that the program began with."""
         return self._inputs or self
 
-    def with_grids(self, grids: Sequence[Grid | None]) -> "Scene | None":
-        """None if any is missing, empty or too large."""
-        for grid in grids:
+    def with_grids(self, made: Sequence[Any]) -> "Scene | None":
+        """Of a grid or a `Cut` for each grid. None if any is None, empty or too large."""
+        cuts, grids = None, []
+        for old, new in zip(self.grids, made, strict=True):
+            grid = (old[new.rows][:, new.cols] if new.grid is None else new.grid) if isinstance(new, Cut) else new
             if grid is None or not grid.size or max(grid.shape) > MAX_SIDE:
                 return None
-        return Scene([np.ascontiguousarray(grid, np.uint8) for grid in grids], self.backs, self.inputs)
+            grids.append(np.ascontiguousarray(grid, np.uint8))
+        if self.cuts is not None and all(isinstance(new, Cut) for new in made):
+            cuts = (*self.cuts, made)
+        return Scene(grids, self.backs, self.inputs, cuts)
 
     def with_cells(self, cells: np.ndarray) -> "Scene":
-        return Scene(self.split(cells.astype(np.uint8)), self.backs, self.inputs)
+        return Scene(self.split(cells.astype(np.uint8)), self.backs, self.inputs, self.cuts)
 
-    def bare(self) -> "Scene":
-        """Without all that has been computed on it."""
-        return Scene(self.grids, self.backs, self._inputs)
+    def with_backs(self, backs: Sequence[int]) -> "Scene":
+        """It has nothing yet of all that has been computed on this one."""
+        return Scene(self.grids, backs, self.inputs, self.cuts)
+
+    @cached_property
+    def origins(self) -> np.ndarray:
+        """(N,): the cell of `inputs` that each stands for, or -1."""
+        if self.cuts is None:
+            return np.full(len(self.cells), -1)
+        places = self.inputs.split(np.arange(len(self.inputs.cells)))
+        for cuts in self.cuts:
+            places = [grid[cut.rows][:, cut.cols] for grid, cut in zip(places, cuts, strict=True)]
+        return np.concatenate([grid.ravel() for grid in places])
 
     def split(self, values: np.ndarray) -> list[np.ndarray]:
         """(N,) -> G grids"""
@@ -129,6 +167,11 @@ class Scene(Evaluator):
     def counts(self) -> np.ndarray:
         """(G, 11): the figures of each colour."""
         return tally(self.grid, np.where(self.figure, self.cells, NONE), len(self.grids))
+
+    @cached_property
+    def shared_colours(self) -> list[bool]:
+        """Whether every grid has figures of each colour."""
+        return self.counts.all(0).tolist()
 
 
 def tally(groups: np.ndarray, colours: np.ndarray, count: int) -> np.ndarray:

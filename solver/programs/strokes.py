@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solver.grids.jit import kernel
-from solver.grids.views import source_cell, viewed_shape
 from solver.programs.language import DOWNS, RIGHTS, Named
 from solver.programs.objects import BACK, BOTTOM, HEIGHT, LEFT, RIGHT, START, TOP, WIDTH, Objects
+from solver.programs.scene import turned_place
 
 MAX_MARKS = 1 << 19  # of one action; any more are left out
 FAR = 99  # steps, where nothing is in the way
@@ -29,6 +29,7 @@ class Path(Named):
     TO_THE_EDGE, UNTIL_BLOCKED, IF_IT_HITS_SOMETHING, IF_IT_MEETS_ITS_COLOUR = range(4)
     MARKING_WHERE_IT_STOPS, MARKING_WHAT_IT_HITS = range(4, 6)
     BOUNCING_OFF_SHAPES, BOUNCING_OFF_THE_SIDES, TURNING_LEFT, TURNING_RIGHT, GOING_ROUND_SHAPES = range(6, 11)
+    ACROSS_WHAT_IT_LIES_ON = 11
 
 
 def _table(*columns: Any) -> np.ndarray:
@@ -72,9 +73,7 @@ def _copy(
         for member in range(spans[source], spans[source + 1] * (source >= 0)):
             cell = members[member]
             row, col = (cell - start) // width - boxes[source, TOP], (cell - start) % width - boxes[source, LEFT]
-            row, col = viewed_shape(turn, row, col)
-            rows, cols = viewed_shape(turn, tall, wide)
-            row, col = source_cell(turn & 3, row, col, rows, cols)
+            row, col = turned_place(turn, row, col, tall, wide)
             for part in range(scale * scale):
                 r, c = table[3, stroke] + row * scale + part // scale, table[4, stroke] + col * scale + part % scale
                 for _ in range(table[5, stroke]):
@@ -186,6 +185,9 @@ def _cast(
                     way = 8 - way if is_tall else (12 - way) % 8
                     ahead = steps[way, cell]
                     if ahead < 0:
+                        break
+                elif path == Path.ACROSS_WHAT_IT_LIES_ON.value:
+                    if cells[ahead] != colour and cells[ahead] != cells[steps[way, starts[1, ray - 1]]]:
                         break
                 elif path == Path.IF_IT_MEETS_ITS_COLOUR.value:
                     if cells[ahead] == colour and labels[ahead] != one:

@@ -1,0 +1,74 @@
+"""The jobs of a search, cheapest first, and the programs that they have found."""
+
+import heapq
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from solver.arc.tasks import Grid
+from solver.programs.program import Program
+
+MAX_BITS, MARGIN_BITS = 150.0, 6.0  # of a program; and by how many it may be longer than the best so far
+MAX_BYTES = 400 << 20  # of the values that are kept
+KEPT_FINDS = 8
+
+type Job = Callable[..., Iterator[float]]  # yields the work that it has done since it last did
+
+
+class Lane(IntEnum):
+    EXPANDING, STACKING = range(2)
+
+
+class Find(NamedTuple):
+    program: Program
+    answers: Sequence[Grid]
+    bits: float  # the program's cost, and that of the cells that it leaves wrong in the demos
+    fits: bool
+
+
+class Agenda:
+    def __init__(self, shares: tuple[float, float]) -> None:
+        """The lanes get the work in these shares."""
+        self._shares, self._order = shares, itertools.count()
+        self._queues: list[list[Any]] = [[] for _ in Lane]
+        self._running: list[Iterator[float] | None] = [None for _ in Lane]
+        self._finds: dict[Any, Find] = {}
+        self.spent = [0.0 for _ in Lane]
+        self.best, self.best_at = MAX_BITS, 0.0  # the bits of the best find, and the work by then
+        self.free_bytes = MAX_BYTES
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(self._queues) and not any(self._running)
+
+    @property
+    def limit(self) -> float:
+        """On the cost of a program that is worth finding."""
+        return min(self.best + MARGIN_BITS, MAX_BITS)
+
+    def push(self, lane: Lane, rank: float, job: Job, *arguments: Any) -> None:
+        heapq.heappush(self._queues[lane], (rank, next(self._order), job, arguments))
+
+    def advance(self) -> None:
+        ready = (lane for lane in Lane if self._running[lane] or self._queues[lane])
+        lane = min(ready, key=lambda lane: self.spent[lane] / self._shares[lane])
+        if (running := self._running[lane]) is None:
+            _, _, job, arguments = heapq.heappop(self._queues[lane])
+            running = self._running[lane] = job(*arguments)
+        if (work := next(running, None)) is None:
+            self._running[lane] = None
+        self.spent[lane] += work or 0.01
+
+    def record(self, find: Find) -> None:
+        key = tuple((grid.shape, grid.tobytes()) for grid in find.answers)
+        if find.bits < self.best:
+            self.best, self.best_at = find.bits, sum(self.spent)
+        if key not in self._finds or find.bits < self._finds[key].bits:
+            self._finds[key] = find
+            if len(self._finds) > KEPT_FINDS:
+                del self._finds[max(self._finds, key=lambda key: self._finds[key].bits)]
+
+    def finds(self) -> list[Find]:
+        """The cheapest for each different set of answers, cheapest first."""
+        return sorted(self._finds.values(), key=lambda find: find.bits)

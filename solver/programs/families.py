@@ -1,0 +1,61 @@
+"""The grid operations, in the groups in which the search tries them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
+from typing import NamedTuple
+
+from solver.programs import algebra, cutouts
+from solver.programs.language import Operation, Term
+from solver.programs.parses import PARSES
+from solver.programs.scene import Scene
+
+type Terms = Callable[[Scene, Scene], Iterable[Term]]  # of a scene and the demos' outputs
+
+
+class Family(NamedTuple):
+    bits: float  # added to a value's rank, for the place of this job in the queue
+    terms: Terms
+    keeps_shape: bool
+    work: float  # of one term, on a thousand cells
+    start_work: float = 0.0
+
+
+def _listed(*operations: Operation) -> Terms:
+    terms = sorted((term for one in operations for term in one.terms), key=lambda term: term.cost)
+    return lambda scene, outputs: terms
+
+
+def _mending(scene: Scene, outputs: Scene) -> Iterator[Term]:
+    """A colour that hides something is the background, or is gone from most outputs."""
+    for term in algebra.mend.terms:
+        colour = term.arguments[0]
+        if colour == scene.backs[0] or 2 * sum(colour in grid for grid in outputs.grids) < len(outputs.grids):
+            yield term
+
+
+def _crops(parse: Term, scene: Scene, outputs: Scene) -> Iterable[Term]:
+    return cutouts.crops(scene, parse)
+
+
+FAMILIES = [
+    Family(3, _listed(algebra.turn, algebra.commonest_back, algebra.fixed_back), True, 0.04),
+    Family(6, _listed(algebra.erase, algebra.erase_extreme, algebra.swap, algebra.denoise), True, 0.05),
+    Family(8, _listed(algebra.fall, algebra.fall_past, algebra.continue_lines), True, 0.08),
+    Family(5, _mending, True, 0.8),
+    Family(8, _listed(algebra.complete, algebra.regularise), True, 1.0),
+    Family(12, _listed(algebra.mend_patch), True, 3.0),
+    Family(2, _listed(algebra.trim, algebra.peel), False, 0.08),
+    Family(4, _listed(algebra.compress, algebra.squeeze, algebra.join_panels), False, 0.1),
+    Family(5, _listed(algebra.summarise_panels, algebra.unit, algebra.uncover), False, 0.2),
+    *(Family(5 + parse.cost, partial(_crops, parse), False, 0.1, 2.0) for parse in PARSES),
+    Family(9, _listed(cutouts.gather, cutouts.pile, algebra.uncover_patch), False, 0.4),
+    Family(11, _listed(cutouts.line_up), False, 0.25),
+]
+
+
+@cache
+def ranked_families(has_size: bool, began_so: bool) -> list[Family]:
+    """What changes the size is less promising once the size is right, and what keeps it less so until then."""
+    extra = {True: 0 if began_so else 2, False: 7 if began_so else 4 * has_size}
+    ranked = (family._replace(bits=family.bits + extra[family.keeps_shape]) for family in FAMILIES)
+    return sorted(ranked, key=lambda family: family.bits)
