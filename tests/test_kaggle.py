@@ -116,7 +116,7 @@ def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("kaggle")
     save_model(tiny_model(config=TINY_VIT), folder / "vit", [])
     options = "--weights", folder / "vit", "--budget", "20s", "--set", "dropout=0", "variants=1", "views=16"
-    assert build(folder / "built", "--methods", "network", "--devices", "cpu", "--workers", 2, *options).returncode == 0
+    assert build(folder / "built", "--methods", "network", "--devices", "cpu", "--workers", 1, *options).returncode == 0
     return folder / "built"
 
 
@@ -210,12 +210,12 @@ def test_the_notebook_writes_a_complete_submission(built, tmp_path, layout, reru
         built = tmp_path / "built"
         assert build(built).returncode == 0
     kaggle = Kaggle(tmp_path, built, layout)
-    code, said = kaggle.run(rerun, compiled=as_shipped)
+    code, said = kaggle.run(rerun, BUILDER.COMMIT_RUN["seconds_per_task"], compiled=as_shipped)
     assert code == 0, said
     submission = kaggle.submission()
     assert list(submission) == ["t0", "t1", "t2", "t3", "huge"]
     assert submission["huge"] == FILLER * 2
-    assert sum(tests[0] != FILLER[0] for tests in submission.values()) == (4 if rerun else 2)
+    assert sum(tests[0] != FILLER[0] for tests in submission.values()) == (4 if rerun else 2), said
     assert ("4 trained, 1 failed" if rerun else "2 trained") in said
     assert ("Search: " in said) == as_shipped
     assert f"ARC solver {solver.__version__}" in said
