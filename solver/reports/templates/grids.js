@@ -15,7 +15,7 @@ const row = (...children) => element("div", { className: "row" }, ...children);
 const note = (text) => element("p", { className: "quiet" }, text);
 const joined = (...parts) => parts.filter(Boolean).join(", ");
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
-const percent = (share) => `${Math.round(100 * share)}%`;
+const percent = (share) => share < 0.005 ? "under 1%" : `${Math.round(100 * share)}%`;
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 const sizeOf = (grid) => `${grid.length}\u00a0×\u00a0${grid[0].length}`;
 const sameSize = (one, other) => one.length === other.length && one[0].length === other[0].length;
