@@ -131,6 +131,21 @@ def test_iterating_on_the_gram_matrix_matches_iterating_on_the_matrix(scale, ran
         gram = x @ x.mT
         x = linear * x + (cubic * gram + quintic * gram @ gram) @ x
     assert torch.linalg.matrix_norm(muon.whitening(start @ start.mT) @ start - x, 2).max() < 0.01
+    muon.descend([stepped := torch.zeros(160, 200)], [start[:5].flatten(0, 1)], 32, 1.0, [1.0])
+    assert torch.linalg.matrix_norm(stepped.view(5, 32, 200) - x[:5], 2).max() < 0.01
+
+
+@pytest.mark.parametrize("tile", [16, 32])
+@pytest.mark.parametrize(("shape", "height"), [((96, 130), 96), ((70, 40), 40), ((64, 64), 32), ((1, 3), 1)])
+def test_muons_kernel_matches_torch(monkeypatch, tile, shape, height):
+    monkeypatch.setattr(muon, "TILE", tile)
+    monkeypatch.setattr(muon, "_room", muon._room.__wrapped__)
+    torch.manual_seed(0)
+    fast, update = torch.randn(shape), torch.randn(shape[0], 20) @ torch.randn(20, shape[1])
+    plain = fast.clone()
+    muon.descend([fast], [update], height, 0.9, [-0.5])
+    muon.descend_plain([plain], [update], height, 0.9, [-0.5])
+    assert torch.linalg.matrix_norm(fast - plain, 2) < 0.01
 
 
 @pytest.mark.parametrize("change", [{"blocks": "fx"}, {"width": 30}, {"heads": 0}])

@@ -1,6 +1,7 @@
 """The CPU kernels against the plain torch that other devices run."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from solver import Pair
 from solver.grids.views import draw_views
 from solver.models.compact import ops
 from solver.models.compact.batches import make_batch
+from solver.models.compact.model import CODE_STARTS, FEATURES
 from tests.helpers import TINY, dataset_of, random_grids, tiny_model
 
 PRECISIONS = [(torch.float32, 1e-4), (torch.bfloat16, 2e-2)]
@@ -55,13 +57,33 @@ def test_add_mlp(batch, hidden):
     # Whole numbers, so that no rounding decides whether a unit is on.
     shapes = (cells, 64), (cells, 128), (hidden, 128), (64, hidden)
     inputs = [torch.randint(-2, 3, shape) / 8 for shape in shapes]
-    assert "AddMlp" in ops.add_mlp(inputs[0].clone().requires_grad_(), *inputs[1:], keep).grad_fn.name()
+    assert "SparseMlp" in ops.add_mlp(inputs[0].clone().requires_grad_(), *inputs[1:], keep).grad_fn.name()
     assert_same_values_and_gradients(ops.add_mlp, ops.add_mlp_plain, inputs, [keep], 1e-4)
 
 
-def test_a_sparse_product_does_not_hide_nan():
-    x, weight = torch.zeros(32, 64), torch.ones(64, 64)
-    assert ops.add_mlp(x, x + torch.nan, weight, weight, torch.ones(1, 64)).isnan().all()
+@pytest.mark.parametrize("seen_width", [128, 72])
+def test_add_mlp_in_bfloat16_and_with_any_width_of_what_is_seen(seen_width):
+    torch.manual_seed(0)
+    shapes = (64, 64), (64, seen_width), (32, seen_width), (64, 32)
+    inputs, keep = [torch.randint(-1, 2, shape) / 8 for shape in shapes], torch.randint(2, (2, 32)) * 2.0
+    assert "SparseMlp" in ops.add_mlp(inputs[0].clone().requires_grad_(), *inputs[1:], keep).grad_fn.name()
+    for dtype, tolerance in PRECISIONS:
+        *tensors, mask = (tensor.to(dtype) for tensor in (*inputs, keep))
+        assert_same_values_and_gradients(ops.add_mlp, ops.add_mlp_plain, tensors, [mask], tolerance)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), PRECISIONS)
+def test_embed(batch, dtype, tolerance):
+    torch.manual_seed(0)
+    keep, starts = torch.randint(2, (len(batch.owner), FEATURES)).to(dtype) * 2, torch.from_numpy(CODE_STARTS[:-1])
+    fast, plain = (partial(function, batch.codes, starts) for function in (ops.embed, ops.embed_plain))
+    assert_same_values_and_gradients(fast, plain, [torch.randn(8, FEATURES, dtype=dtype)], [keep], tolerance)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_an_mlp_does_not_hide_nan(dtype):
+    x, weight = torch.zeros(32, 64, dtype=dtype), torch.ones(64, 64, dtype=dtype)
+    assert ops.add_mlp(x, x + torch.nan, weight, weight, weight[:1]).isnan().all()
 
 
 def test_the_whole_model_is_the_same_without_kernels(batch, monkeypatch):

@@ -1,58 +1,29 @@
 """CPU kernels behind `ops.py`. Activations are float32, or bfloat16 passed as uint16; sums are float32.
 
-Offsets are unsigned so that numba leaves out its check for negative indices, which would stop vectorisation.
+A `film` is (B, 2 * D): each example's scales, then its shifts.
 """
 
-from typing import Any
-
 import numpy as np
-from numba import types
-from numba.extending import overload
 
-from solver.grids.jit import inner, kernel
+from solver.grids.jit import kernel
 from solver.models.compact.chunks import CHUNK
+from solver.models.compact.vectors import Lanes, load, store, total, where_at_most
 
 EPSILON = 1e-6
 
 
-def _load(stored: Any) -> Any:
-    """A stored activation as float32. Only kernels may call it."""
-
-
-def _rounded(value: Any, like: np.ndarray) -> Any:
-    """A float32 as `like` stores it. Only kernels may call it."""
-
-
-@overload(_load, strict=False)
-def _compile_load(stored: Any) -> Any:
-    if stored == types.uint16:
-        return lambda stored: np.uint32(np.uint32(stored) << np.uint32(16)).view(np.float32)
-    return lambda stored: stored
-
-
-@overload(_rounded, strict=False)
-def _compile_rounded(value: Any, like: Any) -> Any:
-    if like.dtype == types.uint16:
-        return lambda value, like: np.uint16((np.float32(value).view(np.uint32) + np.uint32(0x8000)) >> np.uint32(16))
-    return lambda value, like: np.float32(value)
-
-
-@inner
-def _inverse_rms(x: np.ndarray, cell: int) -> np.float32:
-    squares = np.float32(0)
-    for channel in range(x.shape[1]):
-        squares += _load(x[cell, channel]) * _load(x[cell, channel])
-    return np.float32(1) / np.sqrt(squares / np.float32(x.shape[1]) + np.float32(EPSILON))
-
-
 @kernel
-def modulate(x: np.ndarray, film: np.ndarray, owner: np.ndarray, out: np.ndarray, inverse: np.ndarray) -> None:
-    for cell in range(len(x)):
-        example = np.uintp(owner[cell // CHUNK])
-        inverse[cell] = factor = _inverse_rms(x, cell)
-        for channel in range(x.shape[1]):
-            unit = _load(x[cell, channel]) * factor
-            out[cell, channel] = _rounded(unit + unit * film[example, 0, channel] + film[example, 1, channel], out)
+def modulate(
+    x: np.ndarray, film: np.ndarray, owner: np.ndarray, width: Lanes, out: np.ndarray, inverse: np.ndarray
+) -> None:
+    for chunk in range(len(owner)):
+        scale, shift = load(film, owner[chunk], 0, width) + 1, load(film, owner[chunk], x.shape[1], width)
+        for cell in range(chunk * CHUNK, (chunk + 1) * CHUNK):
+            row = load(x, cell, 0, width)
+            inverse[cell] = total(row * row) / x.shape[1] + EPSILON
+        for cell in range(chunk * CHUNK, (chunk + 1) * CHUNK):
+            inverse[cell] = inverse[cell] ** -0.5
+            store(out, cell, 0, load(x, cell, 0, width) * inverse[cell] * scale + shift)
 
 
 @kernel
@@ -61,105 +32,133 @@ def modulate_backward(
     x: np.ndarray,
     film: np.ndarray,
     owner: np.ndarray,
+    width: Lanes,
     inverse: np.ndarray,
     grad_x: np.ndarray,
     grad_film: np.ndarray,
 ) -> None:
-    width = x.shape[1]
-    for cell in range(len(x)):
-        example, factor = np.uintp(owner[cell // CHUNK]), inverse[cell]
-        along = np.float32(0)
-        for channel in range(width):
-            incoming = _load(grad[cell, channel])
-            product = incoming * _load(x[cell, channel]) * factor
-            along += product + product * film[example, 0, channel]
-            grad_film[example, 0, channel] += product
-            grad_film[example, 1, channel] += incoming
-        along *= factor / np.float32(width)
-        for channel in range(width):
-            scaled = _load(grad[cell, channel]) * (np.float32(1) + film[example, 0, channel])
-            grad_x[cell, channel] = _rounded((scaled - _load(x[cell, channel]) * along) * factor, grad_x)
+    for chunk in range(len(owner)):
+        example = owner[chunk]
+        scale = load(film, example, 0, width) + 1
+        grad_scale, grad_shift = load(grad_film, example, 0, width), load(grad_film, example, x.shape[1], width)
+        for cell in range(chunk * CHUNK, (chunk + 1) * CHUNK):
+            incoming, unit = load(grad, cell, 0, width), load(x, cell, 0, width) * inverse[cell]
+            grad_scale, grad_shift, scaled = grad_scale + incoming * unit, grad_shift + incoming, incoming * scale
+            store(grad_x, cell, 0, (scaled - unit * (total(scaled * unit) / x.shape[1])) * inverse[cell])
+        store(grad_film, example, 0, grad_scale)
+        store(grad_film, example, x.shape[1], grad_shift)
 
 
 @kernel
-def copy_links(own: np.ndarray, messages: np.ndarray, links: np.ndarray, width: int, out: np.ndarray) -> None:
-    """Write `own`, then the first `width` columns of each link's message. It only copies, so any type will do."""
+def copy_links(own: np.ndarray, messages: np.ndarray, links: np.ndarray, width: Lanes, out: np.ndarray) -> None:
+    """Write `own`, then the first `width` columns of each link's message.
+
+    It only copies, so rows of any type may be passed as if they were float32.
+    """
     for cell in range(len(out)):
         for column in range(own.shape[1]):
             out[cell, column] = own[cell, column]
         for index in range(links.shape[1]):
-            link, at = links[cell, index], np.uintp(own.shape[1] + index * width)
-            source, keep = np.uintp(max(link, 0)), np.int64(link >= 0)
-            for column in range(np.uintp(width)):
-                out[cell, at + column] = messages[source, column] * keep
+            link = links[cell, index]
+            message = where_at_most(link, -1, 0, load(messages, max(link, 0), 0, width))
+            store(out, cell, own.shape[1] + index * width.itemsize, message)
 
 
 @kernel
-def copy_links_backward(grad: np.ndarray, start: int, links: np.ndarray, width: int, grad_messages: np.ndarray) -> None:
+def copy_links_backward(
+    grad: np.ndarray, start: int, links: np.ndarray, width: Lanes, grad_messages: np.ndarray
+) -> None:
     for cell in range(len(grad)):
         for index in range(links.shape[1]):
-            link, at = links[cell, index], np.uintp(start + index * width)
-            if link >= 0:
-                for column in range(np.uintp(width)):
-                    grad_messages[np.uintp(link), column] += _load(grad[cell, at + column])
+            link = links[cell, index]
+            incoming = where_at_most(link, -1, 0, load(grad, cell, start + index * width.itemsize, width))
+            source = cell if link < 0 else link  # adding zeros costs less than a branch that cannot be foreseen
+            store(grad_messages, source, 0, load(grad_messages, source, 0, width) + incoming)
 
 
 @kernel
-def pool(messages: np.ndarray, pools: np.ndarray, half: int, out: np.ndarray) -> None:
-    """Pool the last columns of `messages` into the last of `out`: for each pool, `half` maxima and `half` means."""
+def pool(messages: np.ndarray, pools: np.ndarray, half: Lanes, totals: np.ndarray, out: np.ndarray) -> None:
+    """Pool the last columns of `messages` into the last of `out`: for each pool, `half` maxima and `half` means.
+
+    `totals` is room for as many columns in float32, and then for each pool's size. It keeps the sizes.
+    """
     cells, count = pools.shape
-    span = np.uintp(half)
-    totals = np.empty((cells, 2 * half), np.float32)
-    sizes = np.empty(cells, np.float32)
-    for index in range(count):
-        source = np.uintp(messages.shape[1] - (count - index) * 2 * half)
-        at = np.uintp(out.shape[1] - (count - index) * 2 * half)
-        for cell in range(cells):
-            first = np.uintp(pools[cell, index])
-            if first == cell:
-                sizes[first] = 1
-                for column in range(span + span):
-                    totals[first, column] = _load(messages[cell, source + column])
-            else:
-                sizes[first] += 1
-                for column in range(span):
-                    totals[first, column] = max(totals[first, column], _load(messages[cell, source + column]))
-                    totals[first, span + column] += _load(messages[cell, source + span + column])
-        for cell in range(cells):
-            first = np.uintp(pools[cell, index])
-            if first == cell:
-                for column in range(span):
-                    out[cell, at + column] = _rounded(totals[first, column], out)
-                    out[cell, at + span + column] = _rounded(totals[first, span + column] / sizes[first], out)
-            else:
-                for column in range(span + span):
-                    out[cell, at + column] = out[first, at + column]
+    span = half.itemsize
+    sizes_at = 2 * span * count
+    source, target = messages.shape[1] - sizes_at, out.shape[1] - sizes_at
+    for cell in range(cells):
+        for index in range(count):
+            first, at = np.uintp(pools[cell, index]), 2 * span * index
+            most, summed = load(messages, cell, source + at, half), load(messages, cell, source + at + span, half)
+            size = np.float32(1)
+            if first != cell:
+                before = load(totals, first, at, half)
+                most, summed = where_at_most(most, before, before, most), summed + load(totals, first, at + span, half)
+                size += totals[first, sizes_at + index]
+            store(totals, first, at, most)
+            store(totals, first, at + span, summed)
+            totals[first, sizes_at + index] = size
+    for cell in range(cells):
+        for index in range(count):
+            first, at = np.uintp(pools[cell, index]), 2 * span * index
+            store(out, cell, target + at, load(totals, first, at, half))
+            store(out, cell, target + at + span, load(totals, first, at + span, half) / totals[first, sizes_at + index])
 
 
 @kernel
 def pool_backward(
-    grad: np.ndarray, messages: np.ndarray, out: np.ndarray, pools: np.ndarray, half: int, grad_messages: np.ndarray
+    grad: np.ndarray,
+    messages: np.ndarray,
+    pools: np.ndarray,
+    half: Lanes,
+    totals: np.ndarray,
+    sums: np.ndarray,
+    grad_messages: np.ndarray,
 ) -> None:
-    """Cells that tie for a maximum share its gradient."""
+    """`totals` is as `pool` left it, and `sums` is room for three halves a pool. Ties share a maximum's gradient."""
     cells, count = pools.shape
-    span = np.uintp(half)
-    totals = np.empty((cells, 2 * half), np.float32)
-    sharers = np.empty((cells, 2 * half), np.float32)
-    for index in range(count):
-        source = np.uintp(messages.shape[1] - (count - index) * 2 * half)
-        at = np.uintp(out.shape[1] - (count - index) * 2 * half)
-        for cell in range(cells):
-            first = np.uintp(pools[cell, index])
-            if first == cell:
-                for column in range(span + span):
-                    totals[first, column] = sharers[first, column] = 0
-            for column in range(span + span):
-                is_maximum = _load(messages[cell, source + column]) == _load(out[cell, at + column])
-                share = np.float32((column >= span) | is_maximum)
-                grad_messages[cell, source + column] = share
-                sharers[first, column] += share
-                totals[first, column] += _load(grad[cell, at + column])
-        for cell in range(cells):
-            first = np.uintp(pools[cell, index])
-            for column in range(span + span):
-                grad_messages[cell, source + column] *= totals[first, column] / sharers[first, column]
+    span = half.itemsize
+    sizes_at = 2 * span * count
+    source, target = messages.shape[1] - sizes_at, grad.shape[1] - sizes_at
+    for cell in range(cells):
+        for index in range(count):
+            first, at, summed = np.uintp(pools[cell, index]), 2 * span * index, 3 * span * index
+            ties = where_at_most(load(totals, first, at, half), load(messages, cell, source + at, half), 1, 0)
+            to_most, to_mean = load(grad, cell, target + at, half), load(grad, cell, target + at + span, half)
+            if first != cell:
+                to_most = to_most + load(sums, first, summed, half)
+                to_mean = to_mean + load(sums, first, summed + span, half)
+                ties = ties + load(sums, first, summed + 2 * span, half)
+            store(sums, first, summed, to_most)
+            store(sums, first, summed + span, to_mean)
+            store(sums, first, summed + 2 * span, ties)
+    for cell in range(cells):
+        for index in range(count):
+            first, at, summed = np.uintp(pools[cell, index]), 2 * span * index, 3 * span * index
+            most, own = load(totals, first, at, half), load(messages, cell, source + at, half)
+            share = load(sums, first, summed, half) / load(sums, first, summed + 2 * span, half)
+            store(grad_messages, cell, source + at, where_at_most(most, own, share, 0))
+            mean = load(sums, first, summed + span, half) / totals[first, sizes_at + index]
+            store(grad_messages, cell, source + at + span, mean)
+
+
+@kernel
+def rectify(values: np.ndarray, gates: np.ndarray, keep: np.ndarray, width: Lanes) -> None:
+    """Zero `values` where `gates` are not positive, and multiply the rest by the `keep` of their chunk. NaN passes."""
+    for chunk in range(len(keep)):
+        kept = load(keep, chunk, 0, width)
+        for cell in range(chunk * CHUNK, (chunk + 1) * CHUNK):
+            store(
+                values, cell, 0, where_at_most(load(gates, cell, 0, width), 0, 0, load(values, cell, 0, width) * kept)
+            )
+
+
+@kernel
+def one_hot(codes: np.ndarray, starts: np.ndarray, keep: np.ndarray, out: np.ndarray) -> None:
+    """(N, K) codes as one-hot rows, times the `keep` of their chunk."""
+    for cell in range(len(codes)):
+        for column in range(out.shape[1]):
+            out[cell, column] = 0
+        for code in range(codes.shape[1]):
+            at = np.uintp(starts[code] + codes[cell, code])
+            out[cell, at] = keep[np.uintp(cell // CHUNK), at]

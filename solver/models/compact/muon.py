@@ -4,15 +4,22 @@
 of a size at once, and can orthogonalise bands of a matrix one by one, at a cost in proportion to their height.
 """
 
+import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-COEFFICIENTS = (3.4445, -4.7750, 2.0315)
-ITERATIONS = 5
+from solver.models.compact.newton_schulz import COEFFICIENTS, ITERATIONS, SQUARES, add_orthogonalised
+from solver.models.compact.vectors import lanes
+
+KERNEL_THREADS = 2  # the CPU's kernel uses one thread; with more than this, torch's products are faster
+TILE = 32 if torch.backends.cpu.get_cpu_capability() == "AVX512" else 16  # two registers
+SKEW = 16  # added to the kernel's rows, so that a column does not fall into a few sets of the cache
 
 
 def whitening(grams: Tensor) -> Tensor:
@@ -53,13 +60,11 @@ class Muon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self, closure: Callable[[], float] | None = None) -> Any:
         for group in self.param_groups:
-            matrices, height = group["params"], group["height"]
-            updates = [_bands(self._with_momentum(matrix, group["momentum"]), height) for matrix in matrices]
-            factors = whitening(torch.cat([update @ update.mT for update in updates])).split(list(map(len, updates)))
-            for matrix, factor, update in zip(matrices, factors, updates, strict=True):
-                rate = group["lr"] * max(1, matrix.shape[0] / matrix.shape[1]) ** 0.5
-                kept = 1 - group["lr"] * group["weight_decay"]
-                _bands(matrix, height).baddbmm_(factor, update, beta=kept, alpha=-rate)
+            matrices, kept = group["params"], 1 - group["lr"] * group["weight_decay"]
+            updates = [self._with_momentum(matrix, group["momentum"]) for matrix in matrices]
+            rates = [-group["lr"] * max(1, matrix.shape[0] / matrix.shape[1]) ** 0.5 for matrix in matrices]
+            has_kernel = matrices[0].is_cpu and torch.get_num_threads() <= KERNEL_THREADS
+            (descend if has_kernel else descend_plain)(matrices, updates, group["height"], kept, rates)
 
     def _with_momentum(self, matrix: Tensor, momentum: float) -> Tensor:
         grad, state = matrix.grad, self.state[matrix]
@@ -71,6 +76,36 @@ class Muon(torch.optim.Optimizer):
         return grad.lerp_(state["velocity"].lerp_(grad, 1 - momentum), momentum)
 
 
+def descend_plain(matrices: list[Tensor], updates: list[Tensor], height: int, kept: float, rates: list[float]) -> None:
+    """Each matrix becomes `kept` times itself, plus its rate times its update, orthogonalised in bands."""
+    banded = [_bands(update, height) for update in updates]
+    factors = whitening(torch.cat([update @ update.mT for update in banded])).split(list(map(len, banded)))
+    for matrix, factor, update, rate in zip(matrices, factors, banded, rates, strict=True):
+        _bands(matrix, height).baddbmm_(factor, update, beta=kept, alpha=rate)
+
+
+def descend(matrices: list[Tensor], updates: list[Tensor], height: int, kept: float, rates: list[float]) -> None:
+    """The same on the CPU."""
+    for matrix, update, rate in zip(matrices, updates, rates, strict=True):
+        wide, wide_update = (_wide(one.detach()).contiguous().numpy() for one in (matrix, update))
+        room = _room(height, wide.shape[1], threading.get_ident())
+        add_orthogonalised(wide, wide_update, height, np.float32(kept), np.float32(rate), lanes(TILE), *room)
+        if not _wide(matrix).is_contiguous():
+            _wide(matrix).copy_(torch.from_numpy(wide))
+
+
+@lru_cache(32)
+def _room(height: int, width: int, thread: int) -> list[np.ndarray]:
+    """What the kernel works in. torch aligns it to cache lines."""
+    side, length = (-(-size // TILE) * TILE for size in (height, width))
+    shapes = (2, side, length + SKEW), (length, side + SKEW), (SQUARES, side, side + SKEW)
+    return [torch.zeros(shape).numpy() for shape in shapes]
+
+
+def _wide(matrix: Tensor) -> Tensor:
+    return matrix.T if len(matrix) > matrix.shape[1] else matrix
+
+
 def _bands(matrix: Tensor, height: int) -> Tensor:
     """A view: (M, N) or (N, M), with M <= N -> (M / height, height, N)."""
-    return (matrix.T if len(matrix) > matrix.shape[1] else matrix).unflatten(0, (-1, height))
+    return _wide(matrix).unflatten(0, (-1, height))

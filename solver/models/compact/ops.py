@@ -13,6 +13,7 @@ from torch import Tensor
 
 from solver.models.compact import kernels, sparse
 from solver.models.compact.chunks import CHUNK
+from solver.models.compact.vectors import lanes
 
 
 def chunked(cells: Tensor) -> Tensor:
@@ -36,12 +37,20 @@ def gather(own: Tensor, messages: Tensor, links: Tensor, pools: Tensor, pool_wid
 
 def embed(codes: Tensor, field_starts: Tensor, weight: Tensor, keep: Tensor) -> Tensor:
     """The (D, F) linear map of (N, K) codes as one-hot vectors, each field from its start on."""
-    return (_Embed.apply if _is_sparse(keep, len(weight)) else embed_plain)(codes, field_starts, weight, keep)
+    if _is_sparse(keep, len(weight)):
+        return _Embed.apply(codes, field_starts, weight, keep)
+    if not _has_kernels(keep):
+        return embed_plain(codes, field_starts, weight, keep)
+    features = keep.new_empty(len(codes), weight.shape[1])
+    kernels.one_hot(*map(_array, (codes, field_starts, keep, features)))
+    return F.linear(features, weight)
 
 
 def add_mlp(x: Tensor, seen: Tensor, expand: Tensor, project: Tensor, keep: Tensor) -> Tensor:
     """(N, D) `x` plus a ReLU network of `seen`, with one hidden layer. Most of its units are off for any one cell."""
-    return (_AddMlp.apply if _is_sparse(keep, x.shape[1]) else add_mlp_plain)(x, seen, expand, project, keep)
+    if _is_sparse(keep, x.shape[1]):
+        return _SparseMlp.apply(x, seen, expand, project, keep)
+    return (_DenseMlp.apply if _has_kernels(keep) else add_mlp_plain)(x, seen, expand, project, keep)
 
 
 def embed_plain(codes: Tensor, field_starts: Tensor, weight: Tensor, keep: Tensor) -> Tensor:
@@ -95,8 +104,7 @@ def _is_sparse(keep: Tensor, width: int) -> bool:
 
 
 def _array(tensor: Tensor) -> np.ndarray:
-    """The same memory as the kernels take it."""
-    tensor = tensor.detach()
+    """The same memory as the kernels take it. Autograd must not be recording the tensor."""
     return (tensor.view(torch.uint16) if tensor.dtype == torch.bfloat16 else tensor).numpy()
 
 
@@ -104,7 +112,8 @@ class _Modulate(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, film: Tensor, owner: Tensor) -> Tensor:
         out, inverse = torch.empty_like(x), np.empty(len(x), np.float32)
-        kernels.modulate(_array(x), _array(film), _array(owner), _array(out), inverse)
+        film = film.flatten(1)
+        kernels.modulate(_array(x), _array(film), _array(owner), lanes(x.shape[1]), _array(out), inverse)
         ctx.save_for_backward(x, film, owner, torch.from_numpy(inverse))
         return out
 
@@ -113,8 +122,8 @@ class _Modulate(torch.autograd.Function):
         grad = grads[0].contiguous()
         x, film, owner, inverse = map(_array, ctx.saved_tensors)
         grad_x, grad_film = torch.empty_like(grad), np.zeros_like(film)
-        kernels.modulate_backward(_array(grad), x, film, owner, inverse, _array(grad_x), grad_film)
-        return grad_x, torch.from_numpy(grad_film), None
+        kernels.modulate_backward(_array(grad), x, film, owner, lanes(x.shape[1]), inverse, _array(grad_x), grad_film)
+        return grad_x, torch.from_numpy(grad_film.reshape(len(film), 2, -1)), None
 
 
 class _Gather(torch.autograd.Function):
@@ -123,31 +132,52 @@ class _Gather(torch.autograd.Function):
         pooled = pools.shape[1] * pool_width
         link_width = messages.shape[1] - pooled
         out = own.new_empty(len(own), own.shape[1] + links.shape[1] * link_width + pooled)
-        own_words, message_words, out_words = (_array(part).view(np.int64) for part in (own, messages, out))
-        kernels.copy_links(own_words, message_words, _array(links), link_width * own.element_size() // 8, out_words)
+        own_words, message_words, out_words = (_array(part).view(np.float32) for part in (own, messages, out))
+        words = lanes(link_width * own.element_size() // 4)
+        kernels.copy_links(own_words, message_words, _array(links), words, out_words)
         if pooled:
-            kernels.pool(_array(messages), _array(pools), pool_width // 2, _array(out))
-        ctx.save_for_backward(messages, out, links, pools)
+            ctx.totals = np.empty((len(own), pooled + pools.shape[1]), np.float32)
+            kernels.pool(_array(messages), _array(pools), lanes(pool_width // 2), ctx.totals, _array(out))
+        ctx.save_for_backward(messages, links, pools)
         ctx.widths = own.shape[1], link_width, pool_width
         return out
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         grad = grads[0].contiguous()
-        messages, out, links, pools = map(_array, ctx.saved_tensors)
+        messages, links, pools = map(_array, ctx.saved_tensors)
         own_width, link_width, pool_width = ctx.widths
-        grad_messages = np.zeros(messages.shape, np.float32)
-        kernels.copy_links_backward(_array(grad), own_width, links, link_width, grad_messages)
+        linked, grad_messages = np.zeros((len(grad), link_width), np.float32), grad.new_empty(messages.shape)
+        kernels.copy_links_backward(_array(grad), own_width, links, lanes(link_width), linked)
+        grad_messages[:, :link_width] = torch.from_numpy(linked)
         if pools.shape[1]:
-            kernels.pool_backward(_array(grad), messages, out, pools, pool_width // 2, grad_messages)
-        return grad[:, :own_width], torch.from_numpy(grad_messages).to(grad.dtype), None, None, None
+            half, sums = lanes(pool_width // 2), np.empty((len(grad), 3 * pools.shape[1] * pool_width // 2), np.float32)
+            kernels.pool_backward(_array(grad), messages, pools, half, ctx.totals, sums, _array(grad_messages))
+        return grad[:, :own_width], grad_messages, None, None, None
+
+
+class _DenseMlp(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, seen: Tensor, expand: Tensor, project: Tensor, keep: Tensor) -> Tensor:
+        expand, project = expand.to(seen.dtype), project.to(seen.dtype)
+        hidden = F.linear(seen, expand)
+        kernels.rectify(_array(hidden), _array(hidden), _array(keep), lanes(len(expand)))
+        ctx.save_for_backward(seen, expand, project, keep, hidden)
+        return F.linear(hidden, project).add_(x)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
+        grad, (seen, expand, project, keep, hidden) = grads[0], ctx.saved_tensors
+        grad_hidden = grad @ project
+        kernels.rectify(_array(grad_hidden), _array(hidden), _array(keep), lanes(len(expand)))
+        return grad, grad_hidden @ expand, grad_hidden.T @ seen, grad.T @ hidden, None
 
 
 def _product(matrix: sparse.Sparse, dense: Tensor, rows: int, added: Tensor | None = None) -> Tensor:
     if padding := -dense.shape[1] % sparse.LANES:  # what a cell sees may have any width
         return _product(matrix, F.pad(dense, (0, padding)), rows)[:, :-padding]
     out = dense.new_zeros(rows, dense.shape[1]) if added is None else added.clone()
-    sparse.add_product(matrix, _array(dense.contiguous()), _array(out))
+    sparse.add_product(matrix, _array(dense.contiguous()), lanes(sparse.LANES), _array(out))
     return out
 
 
@@ -162,7 +192,7 @@ class _Embed(torch.autograd.Function):
         return None, None, _product(sparse.transpose(ctx.features)[0], grads[0], ctx.features.span).T, None
 
 
-class _AddMlp(torch.autograd.Function):
+class _SparseMlp(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, x: Tensor, seen: Tensor, expand: Tensor, project: Tensor, keep: Tensor) -> Tensor:
         ctx.hidden = sparse.positive_entries(_array(F.linear(seen, expand)), _array(keep))

@@ -1,15 +1,12 @@
 """CPU kernels for products with a float32 matrix that is mostly zero, as one-hot codes and ReLU outputs are."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import intrinsic
 
 from solver.grids.jit import kernel
 from solver.models.compact.chunks import CHUNK
+from solver.models.compact.vectors import Lanes, load, store
 
 LANES = 64  # columns whose sums stay in registers
 SPAN = 128  # rows of a tall dense matrix that stay in the fastest cache, LANES columns at a time
@@ -92,8 +89,8 @@ def product_at(pattern: Sparse, left: np.ndarray, right: np.ndarray, keep: np.nd
 
 
 @kernel
-def add_product(matrix: Sparse, dense: np.ndarray, out: np.ndarray) -> None:
-    """out += matrix @ dense. The width of `out` is a multiple of LANES."""
+def add_product(matrix: Sparse, dense: np.ndarray, length: Lanes, out: np.ndarray) -> None:
+    """out += matrix @ dense. `length` is LANES, and the width of `out` a multiple of it."""
     rows, width = out.shape
     room = np.empty((matrix.span + 1) * LANES, np.float32)
     tile = room[-(room.ctypes.data // 4) % 16 :][: matrix.span * LANES].reshape(-1, LANES)  # on a cache line
@@ -104,33 +101,7 @@ def add_product(matrix: Sparse, dense: np.ndarray, out: np.ndarray) -> None:
                 for lane in range(np.uintp(LANES)):
                     tile[line, lane] = dense[np.uintp(first) + line, np.uintp(column) + lane]
             for row in range(rows):
-                entries = np.intp(ends[row]), np.intp(ends[row + 1])
-                _add_lines(out, row * width + column, tile, matrix.places, matrix.values, entries)
-
-
-@intrinsic
-def _add_lines(_: Any, out: Any, at: Any, tile: Any, places: Any, values: Any, entries: Any) -> Any:
-    """out.flat[at : at + LANES] += values[entry] * tile[places[entry]], for each entry in range(*entries).
-
-    Written as vector code, because numba's own loops would store and reload the sums for every entry.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        def address(argument: int, index: Any) -> Any:
-            array = context.make_array(signature.args[argument])(context, builder, arguments[argument])
-            return builder.gep(array.data, [index])
-
-        lanes, word = ir.VectorType(ir.FloatType(), LANES), ir.IntType(32)
-        target = builder.bitcast(address(0, arguments[1]), lanes.as_pointer())
-        sums = cgutils.alloca_once_value(builder, builder.load(target, align=4))
-        start, stop = cgutils.unpack_tuple(builder, arguments[5])
-        with cgutils.for_range(builder, stop, start=start) as loop:
-            offset = builder.mul(builder.load(address(3, loop.index)), word(LANES))
-            line = builder.load(builder.bitcast(address(2, offset), lanes.as_pointer()), align=4)
-            value = builder.insert_element(lanes(None), builder.load(address(4, loop.index)), word(0))
-            spread = builder.shuffle_vector(value, value, ir.VectorType(word, LANES)(None))
-            product = builder.fmul(line, spread, flags=["contract"])
-            builder.store(builder.fadd(builder.load(sums), product, flags=["contract"]), sums)
-        builder.store(builder.load(sums), target, align=4)
-
-    return types.void(out, at, tile, places, values, entries), generate
+                sums = load(out, row, column, length)
+                for entry in range(np.uintp(ends[row]), np.uintp(ends[row + 1])):
+                    sums = sums + load(tile, matrix.places[entry], 0, length) * matrix.values[entry]
+                store(out, row, column, sums)
