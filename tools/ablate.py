@@ -11,15 +11,17 @@ from typing import NamedTuple
 import numpy as np
 
 from solver import InputError, SolverError, cli
-from solver.arc.files import prepare_output, write_atomically
+from solver.arc.files import FileKind, prepare_output, write_atomically
 from solver.cli.options import number
 from solver.models.catalogue import PRESETS
 from solver.models.headers import read_header, shipped_weights
 from solver.reports import charts
+from solver.reports.kinds import CHART
 from tools.evaluate.arms import parse_arm
 from tools.evaluate.exams import add_exam_options, load_exams
 from tools.evaluate.signals import SIGNALS, paired_difference, signals
 from tools.evaluate.tables import markdown
+from tools.outputs import results_with, table_headed
 
 
 class Variant(NamedTuple):
@@ -60,6 +62,8 @@ BY_FAMILY = {
     },
 }
 BACKBONES = {name: Variant(f"--model {name}") for name, config in PRESETS.items() if config.family != "compact"}
+COLUMNS = ["Ablation", "Variant", "pass@2", "pass@1", "pass@2 less the first (95%)"]
+UNTRAINED_WEIGHTS = FileKind("a file of random weights", lambda path: not read_header(path).training)
 NO_TRAINING = ["views", "offline", "scope"]
 
 
@@ -96,9 +100,12 @@ def ablate(options: argparse.Namespace) -> None:
         raise InputError(
             f"{', '.join(refused)}: these weights have {', '.join(known)}; past the first three, give --train"
         )
+    prepare_output(options.out / "ablations.json", [], results_with(SIGNALS[0]))
+    prepare_output(options.out / "ablations.md", [], table_headed(COLUMNS))
+    for name in options.ablations or allowed:
+        prepare_output(options.out / f"{name}.svg", [], CHART)
     exams, measured = load_exams(options), dict[Variant, np.ndarray]()
-    prepare_output(options.out / "ablations.json", [])
-    rows, summary = [["Ablation", "Variant", "pass@2", "pass@1", "pass@2 less the first (95%)"]], {}
+    rows, summary = [COLUMNS], {}
     for name in options.ablations or allowed:
         bars: dict[str, tuple[float, float, float]] = {}
         for label, variant in known[name].items():
@@ -106,7 +113,7 @@ def ablate(options: argparse.Namespace) -> None:
                 by_seed = []
                 for seed in range(options.seeds):
                     weights = shlex.join(["--weights", str(_weights(variant, seed, options))])
-                    arm = parse_arm(f"{_slug(*variant)}={options.solve} {variant.solving} {weights}")
+                    arm = parse_arm(f"{_slug(*variant)}=--methods network {options.solve} {variant.solving} {weights}")
                     by_seed.append(list(map(signals, exams, arm.results(exams, options.out, seed))))
                 measured[variant] = np.mean(by_seed, axis=0)
             means = measured[variant].mean(axis=0)
@@ -145,6 +152,7 @@ def _weights(variant: Variant, seed: int, options: argparse.Namespace) -> Path:
     if variant == RANDOM:
         from solver.models.store import new_model, save_model
 
+        prepare_output(path, [options.weights], UNTRAINED_WEIGHTS)
         save_model(new_model(config, seed), path, [])
         return path
     preset = next(name for name, one in PRESETS.items() if one.family == config.family)

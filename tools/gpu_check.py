@@ -59,7 +59,7 @@ def compare(model: Model, task: Task, device: torch.device) -> Iterator[tuple[st
 
     def answers(subject: Model) -> list[list | None]:
         votes = predict(subject, torch.float32, *variants.ask(0, range(4)), np.random.default_rng(0))
-        return [cast.grid.tolist() if cast else None for cast in votes]
+        return [vote.grid.tolist() if vote else None for vote in votes]
 
     true_loss, true_gradient = gradient(Backward(model, torch.float32, 0.0), few_shapes=False)
     for dtype, tolerance in TOLERANCES.items():

@@ -24,7 +24,7 @@ def predict(
     """
     votes = []
     with torch.no_grad(), autocast(model.device, dtype):
-        for cast in model.predict(questions, rows, rng):
-            votes.append(cast)
+        for vote in model.predict(questions, rows, rng):
+            votes.append(vote)
             beat()
     return votes

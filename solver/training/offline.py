@@ -89,7 +89,7 @@ class OfflineRun:
         sampler = trainer.model.sampler(self.dataset.examples, trainer.recipe, stream)
         if self.plan.seconds is not None:
             trainer.warm_up(sampler)
-        interval = min(REPORT_SECONDS, max(self.plan.seconds / 10, 10)) if self.plan.seconds else REPORT_SECONDS
+        interval = min(REPORT_SECONDS, max(self.plan.seconds / 10, 2)) if self.plan.seconds else REPORT_SECONDS
         recent: list[Step] = []
         since = time.monotonic()
         with closing(feed(sampler, trainer.model.device, loader_threads, trainer.steps)) as draws:
@@ -153,7 +153,7 @@ class OfflineRun:
             votes = zip(
                 rows, predict(self.trainer.model, self.trainer.backward.dtype, questions, rows, rng), strict=True
             )
-            right += [cast is not None and np.array_equal(cast.grid, pairs[row].output) for row, cast in votes]
+            right += [vote is not None and np.array_equal(vote.grid, pairs[row].output) for row, vote in votes]
         return right
 
     def _save(self) -> None:

@@ -50,10 +50,10 @@ def test_replays_of_padded_batches_give_the_gradients_of_plain_passes(config, mo
 
 def test_recordings_are_made_once_and_serve_every_later_task(monkeypatch):
     def solve(tasks):
-        pupil = tuner_of(tiny_model(config=TINY_VIT), views=4, batch=4, dropout=0, rate=0.01)
+        tuner = tuner_of(tiny_model(config=TINY_VIT), views=4, batch=4, dropout=0, rate=0.01)
         for task in tasks:
-            solve_tasks([pupil], [task], 0, steps=3)
-        return pupil.model.head.weight
+            solve_tasks([tuner], [task], 0, steps=3)
+        return tuner.model.head.weight
 
     def counted(work):
         recorded.append(work)

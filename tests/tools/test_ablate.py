@@ -8,9 +8,10 @@ from solver.cli import train
 from solver.models.catalogue import PRESETS
 from solver.models.headers import read_header
 from solver.models.settings import offline_method
-from tests.helpers import TINY, make_task, task_json, write_json
+from tests.helpers import TINY, make_task, task_json, train_in_process, write_json
 from tools import ablate
 from tools.evaluate.arms import parse_arm
+from tools.outputs import results_with, table_headed
 
 
 @pytest.mark.parametrize("preset", ["compact", "vit-6m", "unet-7m"])
@@ -24,6 +25,7 @@ def test_every_variant_is_made_of_existing_options(preset):
 
 
 def test_an_ablation_trains_the_same_model_and_leaves_a_table_and_a_chart(tmp_path, tiny_weights, monkeypatch, cli):
+    train_in_process(monkeypatch)
     monkeypatch.setitem(ablate.SHARED, "tasks", {"1": ablate.Variant("--limit 1"), "0": ablate.RANDOM})
     source = write_json(tmp_path / "tasks.json", {x: task_json(*make_task(x, np.flipud, ord(x))) for x in "ab"})
     arguments = ["--tasks", source, "--only", "a", "--out", tmp_path, "--weights", tiny_weights, "--solve=--steps 1"]
@@ -34,3 +36,12 @@ def test_an_ablation_trains_the_same_model_and_leaves_a_table_and_a_chart(tmp_pa
     assert (header.config, header.task_ids) == (TINY, ["a"])
     assert list(json.loads((tmp_path / "ablations.json").read_text())) == ["tasks: 1", "tasks: 0"]
     assert (tmp_path / "tasks.svg").exists()
+    assert table_headed(ablate.COLUMNS).matches(tmp_path / "ablations.md")
+    assert results_with(ablate.SIGNALS[0]).matches(tmp_path / "ablations.json")
+
+
+@pytest.mark.parametrize("name", ["ablations.json", "ablations.md", "views.svg"])
+def test_no_file_of_another_kind_is_replaced(tmp_path, capsys, name):
+    (tmp_path / name).write_text('{"mine": 1}')
+    assert ablate.main(["--tasks", "unread", "--out", str(tmp_path)]) == 2
+    assert f"{name}: is not" in capsys.readouterr().err

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from dataclasses import replace
 from itertools import product
 
@@ -12,7 +10,7 @@ from torch.testing import assert_close
 from transformers import PreTrainedTokenizerFast, T5Config, T5ForConditionalGeneration
 
 from solver import Pair
-from tests.helpers import ROOT, pair_json, write_json
+from tests.helpers import pair_json, write_json
 from tools.position_study import __main__ as command
 from tools.position_study import plan
 from tools.position_study.data import Split, turned_one_way
@@ -105,12 +103,14 @@ def test_a_small_model_learns_to_write_unseen_grids_and_their_width():
 def test_the_command_writes_its_figures_says_what_data_is_lacking_and_resumes(tmp_path, capsys):
     data = write_json(tmp_path / f"{plan.LINES_TASK}.json", list(map(pair_json, lines(60))))
     arguments = ["--data", str(data), "--out", str(tmp_path), "--quick", "--steps", "1", "--workers", "1"]
-    launch = [sys.executable, "-m", "tools.position_study", *arguments, "--figures", "3"]
-    assert "Too little data" in subprocess.run(launch, cwd=ROOT, capture_output=True, text=True, check=True).stdout
+    assert command.main([*arguments, "--figures", "3"]) == 0
+    assert "Too little data" in capsys.readouterr().out
     for path in (tmp_path / "trials").iterdir():
         write_json(path, json.loads(path.read_text()) | {"exact": 12.5})
     assert command.main([*arguments, "--figures", "3"]) == 0
     assert json.loads((tmp_path / "figure-3.json").read_text())["medium, from scratch"]["vertical"]["exact"] == 12.5
     assert (tmp_path / "figure-3.svg").exists()
+    write_json(tmp_path / "figure-3.json", {"mine": 1})
+    assert command.main([*arguments, "--figures", "3"]) == 2
     assert command.main(arguments) == 2
     assert "68b16354 has 0 usable pairs" in capsys.readouterr().err

@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 import torch
 
-from tests.helpers import TINY_UNET, TINY_VIT, tiny_model
+from tests.helpers import TINY_UNET, TINY_VIT, make_task, task_json, tiny_model, write_json
 from tools import gpu_check
 from tools.bench import kernels, models, paper
 from tools.bench.__main__ import show
@@ -12,8 +13,11 @@ def one_thread(monkeypatch):
     monkeypatch.setattr(torch, "set_num_threads", lambda count: None)
 
 
-def test_the_gpu_check_rehearses_on_the_cpu(capsys):
-    assert gpu_check.main(["--device", "cpu"]) == 0
+def test_the_gpu_check_rehearses_on_the_cpu(capsys, monkeypatch, tmp_path):
+    monkeypatch.setitem(gpu_check.TIMED_SECONDS, "cpu", 0.01)
+    monkeypatch.setitem(gpu_check.SMALL_BATCHES, "batch_cells", 128)
+    source = write_json(tmp_path / "t.json", task_json(*make_task("t", np.flipud, 0)))
+    assert gpu_check.main(["--device", "cpu", "--tasks", str(source)]) == 0
     said = capsys.readouterr().out
     for family in ("compact", "tiny vit", "tiny unet"):
         for part in ("float32 gradient", "bfloat16 gradient", "float16 loss", "TTT", "offline"):
@@ -29,6 +33,9 @@ def test_the_paper_benchmark_compares_the_first_twelve_evaluation_tasks(capsys):
 
 
 def test_the_model_and_kernel_benchmarks_cover_small_and_large_tasks(monkeypatch):
+    tasks = {size: make_task(size, np.flipud, 0, side=side)[0] for size, side in [("small", 3), ("large", 6)]}
+    for module in (models, kernels):
+        monkeypatch.setattr(module, "small_and_large", lambda: tasks)
     monkeypatch.setattr(models, "product_rate", lambda device, dtype: 1e9)
     timed = models.time_model(tiny_model(config=TINY_UNET.changed({"canvas": 32})), "cpu", calls=1)["rows"]
     assert all(row["gflops"] == pytest.approx(row["share_of_peak"]) and row["gflops"] > 0 for row in timed)

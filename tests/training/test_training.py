@@ -5,12 +5,16 @@ import numpy as np
 import pytest
 import torch
 
+from solver.learning.backward import Backward
 from solver.models.headers import read_header
+from solver.models.interface import Stream
 from solver.models.store import load_model, save_model
 from tests.helpers import (
     ROOT,
     TINY,
     TINY_VIT,
+    dataset_of,
+    each_family,
     make_task,
     pair_json,
     run_torchrun,
@@ -42,15 +46,21 @@ def test_two_processes_learn_log_and_resume(cli, data, tiny_weights, tmp_path, m
 
 
 @pytest.mark.parametrize(
-    ("config", "settings", "alone"),
+    ("config", "precision", "settings", "alone"),
     [
-        (TINY, ["batch_cells=128"], ["passes=2"]),
+        (TINY, "bfloat16", ["batch_cells=128"], ["passes=2"]),
         # An epoch of 114 pairs ends on a batch of 1, which leaves the second process with nothing.
-        (TINY_VIT, ["batch=113", "pass_size=20", "dropout=0", "rate=0.003"], ["pass_size=113"]),
+        # The ViT's passes hold other examples in two processes than in one, and bfloat16 rounds each pass's gradient.
+        # Adam magnifies that, so in bfloat16 the next test compares the gradients themselves.
+        (TINY_VIT, "float32", ["batch=113", "pass_size=20", "dropout=0", "rate=0.003"], ["pass_size=113"]),
     ],
     ids=["compact", "vit"],
 )
-def test_two_processes_under_torchrun_equal_one_with_the_same_total_batch(cli, data, tmp_path, config, settings, alone):
+def test_two_processes_under_torchrun_equal_one_with_the_same_total_batch(
+    cli, data, tmp_path, monkeypatch, config, precision, settings, alone
+):
+    monkeypatch.setenv("ARC_SOLVER_PRECISION", precision)
+    train_in_process(monkeypatch)
     start = tmp_path / "start"
     save_model(tiny_model(["other", "t1"], config), start, [])
     command = ["train", "--data", data, "--weights", start, "--devices", "cpu", "--steps", "8", "--set", *settings]
@@ -62,8 +72,26 @@ def test_two_processes_under_torchrun_equal_one_with_the_same_total_batch(cli, d
         torch.nn.utils.parameters_to_vector(load_model(tmp_path / name).parameters())
         for name in ("start", "one", "two")
     )
-    # Rounding alone, which Adam magnifies for gradients near zero, and Muon more where it works in bfloat16.
+    # Rounding alone, which Adam magnifies for gradients near zero, and Muon more.
     assert (one - two).norm() < (0.1 if config is TINY else 0.01) * (one - before).norm()
+
+
+@each_family
+def test_the_ranks_gradients_average_to_that_of_one_process_within_the_rounding_of_their_type(config, precision):
+    dtype, model = getattr(torch, precision), tiny_model(config=config)
+    examples = dataset_of(make_task("t", np.flipud, 0, demos=9)[0].demos).examples
+
+    def gradient(rank, processes):
+        changes = {"batch_cells": 128, "passes": 2 // processes, "batch": 9, "pass_size": 9 // processes}
+        recipe, backward = config.offline_recipe(on_gpu=False).changed(changes), Backward(model, dtype, 0.0)
+        passes = model.sampler(examples, recipe, Stream(0, rank, processes))(0).passes
+        backward.clear()
+        for batch in passes:
+            backward(batch, torch.tensor(1 / len(passes)))
+        return torch.cat([p.grad.flatten() for p in model.parameters() if p.requires_grad])
+
+    one, two = gradient(0, 1), (gradient(0, 2) + gradient(1, 2)) / 2
+    assert (one - two).norm() < {"float32": 1e-5, "bfloat16": 2 * torch.finfo(dtype).eps}[precision] * one.norm()
 
 
 def test_a_named_model_trains_for_its_recipes_epochs_on_the_pairs_and_tasks_asked_for(cli, data, tmp_path, monkeypatch):
@@ -97,7 +125,7 @@ def test_bad_settings_are_refused_before_the_data_is_read(cli, tmp_path, options
 
 
 def test_sigterm_saves_a_timed_run(data, tiny_weights, tmp_path):
-    options = "--out", tmp_path / "w", "--weights", tiny_weights, "--workers", 1, "--budget", "100s"
+    options = "--out", tmp_path / "w", "--weights", tiny_weights, "--workers", 1, "--budget", "20s"
     command = solver_command("train", "--data", data, *options)
     with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True) as process:
         logged = next(line for line in process.stderr if "samples/s" in line)

@@ -14,7 +14,7 @@ from solver.arc.pairs import PairTable
 from solver.grids import views, windows
 from solver.grids.examples import Dataset, Examples
 from solver.grids.fingerprints import fingerprints
-from solver.models.compact import decoding, ops
+from solver.models.compact import decoding, muon, ops
 from solver.models.compact.batches import make_batch
 from solver.models.compact.inputs import packing
 from solver.models.compact.inputs.table import POOLS
@@ -114,7 +114,9 @@ def _torch_twins(examples: Examples) -> Twins:
     active = F.dropout(torch.ones(len(batch.owner), 192), 0.65)  # with the ReLU, about as sparse as a trained block
     embedded = batch.codes, torch.from_numpy(CODE_STARTS[:-1]), table, keep
     mlp = x, seen, expand, project, active
+    stepped = [torch.zeros(192, 384)], [torch.randn(192, 384)], 192, 1.0, [1.0]
     return {
+        "muon": (partial(muon.descend, *stepped), partial(muon.descend_plain, *stepped)),
         "embed": (both_ways(ops.embed, *embedded), both_ways(ops.embed_plain, *embedded)),
         "add_mlp": (both_ways(ops.add_mlp, *mlp), both_ways(ops.add_mlp_plain, *mlp)),
         "modulate": (both_ways(ops.modulate, *modulated), both_ways(ops.modulate_plain, *modulated)),

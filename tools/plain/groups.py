@@ -43,7 +43,7 @@ def groupings(frame: Array, back: int) -> list[Array]:
 
 def box(mask: Array) -> tuple[int, int, int, int]:
     rows, cols = np.nonzero(mask)
-    return rows.min(), rows.max(), cols.min(), cols.max()
+    return int(rows.min()), int(rows.max()), int(cols.min()), int(cols.max())
 
 
 def content_box(grid: Array, back: int) -> tuple[int, int, int, int]:

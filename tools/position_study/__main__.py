@@ -12,7 +12,10 @@ from solver.arc.corpus import load_corpus
 from solver.arc.files import prepare_output, read_json
 from solver.cli import exit_code
 from solver.cli.options import number
+from solver.reports.kinds import CHART
+from solver.training.data import data_files
 from solver.workers.devices import worker_devices
+from tools.outputs import results_with
 from tools.position_study import plan, pretrained
 from tools.position_study.data import Split, split, task_pairs, wanted_pairs
 from tools.position_study.summary import write_figure
@@ -58,7 +61,11 @@ def study(options: argparse.Namespace) -> None:
     jobs, devices = _jobs(list(arms), scale, options), worker_devices(options.devices, options.workers)
     if options.pretrained:
         pretrained.load(options.pretrained)  # to download it once, and to fail early
-    prepare_output(jobs[0].path, [])
+    for job in jobs:
+        prepare_output(job.path, [], results_with("exact"))
+    for name in figures:
+        prepare_output(options.out / f"{name}.json", data_files(options.data), results_with("trials"))
+        prepare_output(options.out / f"{name}.svg", [], CHART)
     run_jobs(jobs, devices)
     results = {job.trial: read_json(job.path) for job in jobs}
     for name, groups in figures.items():

@@ -73,8 +73,8 @@ class Pretrained(Translator):
             encoder_outputs=state.encoded,
             attention_mask=state.visible,
             decoder_inputs_embeds=self.symbols(target[:, -new:]),
-            past_key_values=state.cache,
+            cache=state.cache,
             use_cache=True,
         )
-        state.cache = result.past_key_values
+        state.cache = result.cache
         return result.logits

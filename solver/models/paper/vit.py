@@ -4,7 +4,7 @@ B examples, S canvas side, P patch side, N patches, D width, H heads of size E.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -20,16 +20,14 @@ from solver.models.paper.config import ViTConfig
 from solver.models.paper.dropout import drop
 from solver.models.positions import Rotation, rotary, sinusoids
 
-Array = TypeVar("Array", np.ndarray, Tensor)
 
-
-def to_patches(canvas: Array, patch: int) -> Array:
+def to_patches[Array: (np.ndarray, Tensor)](canvas: Array, patch: int) -> Array:
     """(B, S, S) -> (B, N, P * P), both row by row."""
     count, side = len(canvas), canvas.shape[1] // patch
     return canvas.reshape(count, side, patch, side, patch).swapaxes(2, 3).reshape(count, side**2, patch**2)
 
 
-def from_patches(patches: Array, patch: int) -> Array:
+def from_patches[Array: (np.ndarray, Tensor)](patches: Array, patch: int) -> Array:
     """(B, N, P * P, ...) -> (B, S, S, ...)"""
     count, side, rest = len(patches), round(patches.shape[1] ** 0.5), patches.shape[3:]
     blocks = patches.reshape(count, side, side, patch, patch, *rest)

@@ -1,6 +1,7 @@
 import hashlib
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -21,7 +22,7 @@ from solver.models.paper.canvas import Placements, draw_canvases
 from solver.models.paper.checkpoints import infer_config, their_name, their_shapes
 from solver.models.paper.importing import TRAINING_IDS, import_varc
 from solver.models.store import load_model
-from tests.helpers import ROOT, TINY_UNET, shared_file, solver_command, tiny_model
+from tests.helpers import ROOT, TINY_UNET, shared_file, tiny_model
 
 PARAMETERS = {
     "vit-6m": 5_942_320,
@@ -88,6 +89,8 @@ def test_a_table_of_400_gets_the_training_tasks_ids_and_nothing_is_replaced(cli,
     assert header.training[0]["best_eval_accuracy"] == 0.5
     assert_close(load_model(tmp_path / "w").state_dict(), tiny_model([""] * 400, CONFIG).state_dict(), rtol=0, atol=0)
     assert "never replaced" in cli("import-varc", tmp_path / "c.pt", "--out", tmp_path / "w")[1]
+    assert "is an input of the run" in cli("import-varc", tmp_path / "c.pt", "--out", tmp_path / "c.pt")[1]
+    assert "is not a weight file" in cli("import-varc", tmp_path / "other.pt", "--out", tmp_path / "c.pt")[1]
     assert "needs import-varc" in cli("--tasks", "arc1-train", "--limit", 1, "--weights", tmp_path / "c.pt")[1]
 
 
@@ -171,15 +174,17 @@ def test_a_short_name_downloads_from_a_stand_in_for_the_hub(checkpoint, tmp_path
         threading.Thread(target=server.serve_forever, daemon=True).start()
         hub = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path), "no_proxy": "*"}
         environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")} | hub
-        unet, vit = (
-            subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
-            for command in (solver_command("import-varc", name, "--out", tmp_path / name) for name in ("unet", "vit"))
+        script = (
+            "from solver.cli import main\nfor x in 'unet', 'vit': print('exit', main(['import-varc', x, '--out', x]))"
+        )
+        environment["PYTHONPATH"] = str(ROOT)
+        done = subprocess.run(
+            [sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True
         )
         server.shutdown()
-    assert unet.returncode == 0, unet.stderr
+    assert re.findall("exit (.)", done.stdout) == ["0", "1"], done.stderr
     assert read_header(tmp_path / "unet").training[0]["sha256"] == hashlib.sha256(content).hexdigest()
-    assert vit.returncode == 1
-    assert "error: checkpoint_best.pt of the Hugging Face repository VisionARC/offline_train_ViT cannot" in vit.stderr
+    assert "error: checkpoint_best.pt of the Hugging Face repository VisionARC/offline_train_ViT cannot" in done.stderr
 
 
 def test_without_the_hub_package_the_message_says_how_to_get_it(cli, tmp_path, monkeypatch):

@@ -11,7 +11,16 @@ from solver.models.headers import read_header
 from solver.models.interface import Stream
 from solver.models.store import load_model, save_model
 from solver.solving.request import make_request
-from tests.helpers import TINY_UNET, TINY_VIT, dataset_of, make_task, task_json, tiny_model, write_json
+from tests.helpers import (
+    TINY_UNET,
+    TINY_VIT,
+    dataset_of,
+    make_task,
+    task_json,
+    tiny_model,
+    train_in_process,
+    write_json,
+)
 
 
 def test_the_rate_changes_once_per_epoch_as_published():
@@ -62,7 +71,8 @@ def widen(grid):
     ("model", "small", "steps"),
     [("vit-6m", ["width=64", "depth=2", "hidden=64", "patch=1"], 400), ("unet-7m", ["width=32", "groups=2"], 200)],
 )
-def test_a_small_model_learns_a_task_through_the_commands(cli, tmp_path, model, small, steps):
+def test_a_small_model_learns_a_task_through_the_commands(cli, tmp_path, monkeypatch, model, small, steps):
+    train_in_process(monkeypatch)
     task, answer = make_task("mine", widen, 0, demos=30, side=3)
     tasks, weights, out = (
         write_json(tmp_path / "mine.json", task_json(task, answer)),
@@ -73,13 +83,14 @@ def test_a_small_model_learns_a_task_through_the_commands(cli, tmp_path, model, 
     assert (
         cli("train", "--data", tasks, "--model", model, *small, "--steps", 0, "--out", weights, "--workers", 1)[0] == 0
     )
-    quick = "--set", "rate=0.005", "variants=1", "views=32", "pass_size=8"
+    quick = "--methods", "network", "--set", "rate=0.005", "variants=1", "views=32", "pass_size=8"
     code, said = cli("--tasks", tasks, "--weights", weights, "--steps", steps, *quick, "--out", out)
     assert code == 0, said
     assert json.loads(out.read_text())["mine"][0]["attempt_1"] == answer.tolist()
 
 
-def test_the_check_counts_exact_pairs_and_compares_with_the_checkpoints_record(cli, tmp_path):
+def test_the_check_counts_exact_pairs_and_compares_with_the_checkpoints_record(cli, tmp_path, monkeypatch):
+    train_in_process(monkeypatch)
     task, answer = make_task("mine", lambda grid: np.full((1, 2), 7, np.uint8), 0, demos=8, side=3)
     content, weights = task_json(task, answer), tmp_path / "w"
     small = "--set", "width=32", "depth=1", "heads=2", "canvas=8", "scale=2", "translation=none", "rate=0.01"
