@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from solver.arc.submission import Candidate
 from solver.arc.tasks import Grid, Pair
-from solver.methods.traits import Expectations
+from solver.grids.traits import Expectations
 from solver.methods.voting import vote
 
 SETTLED_SHARE, SETTLED_WEIGHT = 0.95, 10.0  # of the leading grid; of all votes

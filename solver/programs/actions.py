@@ -236,3 +236,4 @@ def span(objects: Objects, by: int) -> Strokes:
 
 
 ACTIONS = terms_of(Sort.ACTION)
+MOVES = {turn_over, nest, step, jump, beside, mirror, slide, project, move_onto, align, reflect, stamp, stamp_corner}

@@ -4,13 +4,16 @@ import heapq
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
+from statistics import fmean
 from typing import Any, NamedTuple
 
-from solver.arc.tasks import Grid
+from solver.arc.tasks import Grid, Task
+from solver.grids.traits import Expectations
 from solver.programs.program import Program
 
 MAX_BITS, MARGIN_BITS = 150.0, 6.0  # of a program; and by how many it may be longer than the best so far
 MAX_BYTES = 400 << 20  # of the values that are kept
+BROKEN_TRAIT_BITS = 4.0  # for each trait of all the demos that an answer lacks
 KEPT_FINDS = 8
 
 type Job = Callable[..., Iterator[float]]  # yields the work that it has done since it last did
@@ -23,14 +26,16 @@ class Lane(IntEnum):
 class Find(NamedTuple):
     program: Program
     answers: Sequence[Grid]
-    bits: float  # the program's cost, and that of the cells that it leaves wrong in the demos
+    bits: float  # the program's cost, and more if it leaves cells wrong in the demos or its answers are unlike theirs
     fits: bool
 
 
 class Agenda:
-    def __init__(self, shares: tuple[float, float]) -> None:
+    def __init__(self, task: Task, shares: tuple[float, float]) -> None:
         """The lanes get the work in these shares."""
         self._shares, self._order = shares, itertools.count()
+        self._expectations, self._questions = Expectations(task.demos), task.test_inputs
+        self._oddities: dict[Any, float] = {}
         self._queues: list[list[Any]] = [[] for _ in Lane]
         self._running: list[Iterator[float] | None] = [None for _ in Lane]
         self._finds: dict[Any, Find] = {}
@@ -62,6 +67,10 @@ class Agenda:
 
     def record(self, find: Find) -> None:
         key = tuple((grid.shape, grid.tobytes()) for grid in find.answers)
+        if key not in self._oddities:
+            broken = map(self._expectations.broken, self._questions, find.answers)
+            self._oddities = dict(list(self._oddities.items())[-200:]) | {key: fmean(map(len, broken))}
+        find = find._replace(bits=find.bits + BROKEN_TRAIT_BITS * self._oddities[key])
         if find.bits < self.best:
             self.best, self.best_at = find.bits, sum(self.spent)
         if key not in self._finds or find.bits < self._finds[key].bits:

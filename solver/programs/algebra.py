@@ -7,21 +7,17 @@ from typing import Any
 import numpy as np
 
 from solver.arc.tasks import Grid
-from solver.grids.jit import kernel
 from solver.programs import cell_attributes as cells
 from solver.programs import parses, repair
 from solver.programs.language import (
     AXES,
     COLOURS_BY_NAME,
     NONE,
-    STRAIGHT,
     TURNS,
-    Direction,
     End,
     Line,
     Named,
     Sort,
-    Term,
     Turn,
     operation,
 )
@@ -54,9 +50,14 @@ def commonest_back(scene: Scene) -> Scene:
     return scene.with_backs(tally(scene.grid, scene.cells, len(scene.grids)).argmax(1).tolist())
 
 
-@on_scenes(1, "take {} as the background", COLOURS_BY_NAME)
+@on_scenes(1.5, "take black as the background")
+def black_back(scene: Scene) -> Scene:
+    return scene.with_backs([0] * len(scene.grids))
+
+
+@on_scenes(1, "take {} as the background", COLOURS_BY_NAME[1:])
 def fixed_back(scene: Scene, colour: int) -> Scene | None:
-    shared = all(np.count_nonzero(grid == colour) * 5 > grid.size * (colour > 0) for grid in scene.grids)
+    shared = all(np.count_nonzero(grid == colour) * 5 > grid.size for grid in scene.grids)
     return scene.with_backs([int(colour)] * len(scene.grids)) if shared else None
 
 
@@ -93,52 +94,6 @@ def denoise(scene: Scene) -> Scene:
     votes = np.where(np.append(solid, False)[scene.steps], scene.neighbours, NONE)
     colours = extremes(tally(np.arange(len(solid)), votes, len(solid)))[0]
     return scene.with_cells(np.where(solid, scene.cells, np.where(colours == NONE, scene.back, colours)))
-
-
-# Gravity
-
-
-@kernel
-def _settle(labels: np.ndarray, loose: np.ndarray, ahead: np.ndarray, colours: np.ndarray, back: np.ndarray) -> None:
-    """Move the loose objects a step at a time, all that can at once, until none can."""
-    free, moved = np.zeros(len(loose), np.int64), np.zeros((2, len(labels)), np.int64)
-    for _ in range(30):
-        for label in range(len(loose)):
-            free[label] = loose[label]
-        changed, moving = True, False
-        while changed:
-            changed = moving = False
-            for cell in range(len(labels)):
-                if labels[cell] >= 0 and free[labels[cell]]:
-                    moving = True
-                    if ahead[cell] < 0 or (labels[ahead[cell]] >= 0 and not free[labels[ahead[cell]]]):
-                        free[labels[cell]], changed = 0, True
-        if not moving:
-            return
-        for cell in range(len(labels)):
-            moved[0, cell], moved[1, cell] = -1, back[cell]
-        for cell in range(len(labels)):
-            if labels[cell] >= 0:
-                target = ahead[cell] if free[labels[cell]] else cell
-                moved[0, target], moved[1, target] = labels[cell], colours[cell]
-        for cell in range(len(labels)):
-            labels[cell], colours[cell] = moved[0, cell], moved[1, cell]
-
-
-def _fallen(scene: Scene, parse: Term, way: Direction, still: int) -> Scene:
-    objects, colours = scene[parse], scene.cells.copy()
-    _settle(objects.labels.copy(), objects.colour != still, scene.steps[way], colours, scene.back)
-    return scene.with_cells(colours)
-
-
-@on_scenes(3, "let each {} fall {}", [parses.dots(), parses.shapes()], STRAIGHT)
-def fall(scene: Scene, parse: Term, way: Direction) -> Scene:
-    return _fallen(scene, parse, way, -1)
-
-
-@on_scenes(3, "let each {} fall {}, unless it is {}", [parses.dots(), parses.shapes()], STRAIGHT, COLOURS_BY_NAME)
-def fall_past(scene: Scene, parse: Term, way: Direction, colour: int) -> Scene | None:
-    return _fallen(scene, parse, way, colour) if scene.shared_colours[colour] else None
 
 
 # Symmetry and period

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from typing import NamedTuple
 
-from solver.programs import algebra, cutouts
+from solver.programs import algebra, cutouts, gravity
 from solver.programs.language import Operation, Term
 from solver.programs.parses import PARSES
 from solver.programs.scene import Scene
@@ -38,9 +38,9 @@ def _crops(parse: Term, scene: Scene, outputs: Scene) -> Iterable[Term]:
 
 
 FAMILIES = [
-    Family(3, _listed(algebra.turn, algebra.commonest_back, algebra.fixed_back), True, 0.04),
+    Family(2.5, _listed(algebra.turn, algebra.black_back, algebra.commonest_back, algebra.fixed_back), True, 0.04),
     Family(6, _listed(algebra.erase, algebra.erase_extreme, algebra.swap, algebra.denoise), True, 0.05),
-    Family(8, _listed(algebra.fall, algebra.fall_past, algebra.continue_lines), True, 0.08),
+    Family(8, _listed(gravity.fall, gravity.fall_past, gravity.attract, algebra.continue_lines), True, 0.08),
     Family(5, _mending, True, 0.8),
     Family(8, _listed(algebra.complete, algebra.regularise), True, 1.0),
     Family(12, _listed(algebra.mend_patch), True, 3.0),

@@ -5,20 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from solver.programs.actions import MOVES, paint
 from solver.programs.cell_rules import CellRules
 from solver.programs.conditions import USED, mark_used
 from solver.programs.language import NONE, Term
 from solver.programs.motifs import MotifRules
+from solver.programs.object_attributes import background
 from solver.programs.object_rules import ObjectRules
 from solver.programs.parses import PARSES
 from solver.programs.program import Layers
 from solver.programs.proposals import Demand, Proposal
-from solver.programs.rules import Rule
+from solver.programs.rules import Clip, ObjectRule, Rule
 from solver.programs.scene import Scene
 
 MAX_RULES = 10
 MAX_OBJECTS = 1200  # in all grids, for a parse to be acted on
 RARE_RULE_BITS = 9.0  # more for a rule, times the share of the demos that do not need it
+ERASING_BITS = 3.0  # of a rule that erases the objects which the one above it has drawn elsewhere
 IDLE_BITS = 2.0  # more for a rule that changes no test input
 
 
@@ -85,7 +88,7 @@ class Stacker:
             yield from beam
 
     def _backlog(self, wrong: np.ndarray) -> float:
-        """A true rule tends to finish all changes from one colour to another in a demo, and a false one leaves scraps."""
+        """A true rule tends to finish all of a demo's changes from one colour to another; a false one leaves scraps."""
         return float((np.bincount(self._changes[wrong]) ** 0.5).sum())
 
     def _proposers_for(self, parse: Term) -> list[ObjectRules | MotifRules]:
@@ -126,28 +129,35 @@ class Stacker:
                 proposals.append(proposal)
         self._own_work += 0.1 + 0.1 * len(proposals)
         for proposal in proposals:
-            if (grown := self._with(stack, proposal, demand)) and grown.cost < stack.cost + room:
+            if (grown := self._with(stack, proposal)) and grown.cost < stack.cost + room:
                 yield grown
+                if grown.left and isinstance(rule := proposal.rule, ObjectRule) and rule.action.operation in MOVES:
+                    for condition in {rule.condition: 0, (): 0}:
+                        erasing = ObjectRule(rule.parse, condition, paint(), None, Clip.ANYWHERE, background())
+                        if moved := self._with(grown, Proposal(erasing, ERASING_BITS, 0)):
+                            yield moved
 
-    def _with(self, stack: Stack, proposal: Proposal, demand: Demand) -> Stack | None:
+    def _with(self, stack: Stack, proposal: Proposal) -> Stack | None:
         """None if the rule, whose strokes may overlap, proves wrong or useless."""
         rule, known = proposal.rule, len(self._target)
         painted = rule.paint(self.canvas)
-        covered = (painted[:known] != NONE) & demand.open
+        fresh = (painted != NONE) & (stack.painted == NONE)
+        covered = fresh[:known]
         gained = covered & self._wrong
         if (covered & (painted[:known] != self._target)).any() or not gained.any():
             return None
         grids = self.canvas.grid[:known][gained]
-        changes = (painted[known:] != NONE) & (painted[known:] != self.canvas.cells[known:]) & demand.open_in_tests
+        changes = fresh[known:] & (painted[known:] != self.canvas.cells[known:])
         needed = 1 + np.count_nonzero(np.diff(grids))
         cost = float(
             stack.cost + proposal.cost + RARE_RULE_BITS * (1 - needed / self._needy) + IDLE_BITS * (not changes.any())
         )
+        both = np.where(fresh, painted, stack.painted)
         return Stack(
             (*stack.rules, rule),
             cost,
-            np.where(stack.painted == NONE, painted, stack.painted),
+            both,
             stack.left - len(grids),
-            cost / (1 - self._backlog(demand.wrong & ~gained) / self._whole),
+            cost / (1 - self._backlog(self._wrong & (both[:known] == NONE)) / self._whole),
             mark_used(stack.used, rule.terms()),
         )

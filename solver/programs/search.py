@@ -29,7 +29,7 @@ class Search:
     def __init__(self, task: Task) -> None:
         inputs = Scene([*(demo.input for demo in task.demos), *task.test_inputs])
         outputs = Scene([demo.output for demo in task.demos])
-        self._agenda = Agenda((1, 4) if inputs.shapes[: len(task.demos)] == outputs.shapes else (1.3, 1))
+        self._agenda = Agenda(task, (1, 4) if inputs.shapes[: len(task.demos)] == outputs.shapes else (1.3, 1))
         self._agenda.push(Lane.EXPANDING, 4, self._reframe, inputs, outputs)
         Problem(self._agenda, inputs, outputs)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from solver import Pair
-from solver.methods.traits import Expectations
+from solver.grids.traits import Expectations
 
 
 def grid(text):

@@ -5,11 +5,11 @@ import pytest
 import torch
 
 from solver import Candidate, InputError, Origin, Pair, Task, load_solutions, load_tasks
+from solver.grids.traits import Expectations
 from solver.learning.loop import Step, Trainer
 from solver.methods.interface import Watcher
 from solver.methods.network import ttt
 from solver.methods.network.ttt import solve_tasks
-from solver.methods.traits import Expectations
 from solver.models.headers import shipped_weights
 from solver.models.interface import Vote
 from solver.models.store import load_model
