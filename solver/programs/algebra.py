@@ -104,7 +104,7 @@ def _hiding(grid: Grid, hidden: np.ndarray) -> Grid:
 
 
 def _mended(grid: Grid, hidden: np.ndarray, regularity: Regularity) -> Grid:
-    common = np.bincount(grid[~hidden], minlength=1).argmax()
+    common = int(np.bincount(grid[~hidden], minlength=1).argmax())
     filled = repair.inpaint(_hiding(grid, hidden), common, regularity)
     return np.where(filled == NONE, grid, filled)
 

@@ -1,5 +1,6 @@
 """Propose rules over cells: a source of colour with a condition, or a table."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 
@@ -22,13 +23,19 @@ LIFTED_PARSES = [parses.regions(), parses.wholes(), parses.colours(), parses.pan
 _CONSTANTS = Prices(constant.terms)
 
 
-@operation(Sort.CELL, 0, "for its {}, {}", (), (), kind=None)
+def _asked_of(parse: str, attribute: str) -> str:
+    """An object's attribute, in the words of one of its cells."""
+    words, changes = re.subn(r"\bit(s?)\b", lambda it: f"its {parse}" + "'s" * bool(it[1]), attribute, count=1)
+    return words if changes else f"{attribute} (for its {parse})"
+
+
+@operation(Sort.CELL, 0, _asked_of, (), (), kind=None)
 def of_object(scene: Scene, parse: Term, attribute: Term) -> np.ndarray:
     objects, missing = scene[parse], NONE * (attribute.kind is Kind.COLOUR)
     return np.append(objects[attribute] if objects.count else [], missing).astype(np.int64)[objects.claimant]
 
 
-@operation(Sort.CELL, 1.5, "where it was in the input, {}", (), kind=None)
+@operation(Sort.CELL, 1.5, "{} (where it was in the input)", (), kind=None)
 def at_origin(scene: Scene, attribute: Term) -> np.ndarray:
     return np.append(scene.inputs[attribute], NONE * (attribute.kind is Kind.COLOUR))[scene.origins]
 

@@ -55,8 +55,12 @@ class Literal(NamedTuple):
         if self.test == AT_MOST:
             return f"{subject} is {'more than' if self.negated else 'at most'} {self.value}"
         roles = {IS_BACK: "the background", IS_OWN: "its own", IS_FIGURE: "one other than the background"}
-        named = {Kind.COLOUR: Colour, Kind.KEY: lambda _: "a certain one from the demos"}.get(kind, int)
-        return f"{subject} is {no}{roles.get(self.test) or named(self.value)}"
+        what = "a certain one from the demos" if kind is Kind.KEY else value_words(kind, self.value)
+        return f"{subject} is {no}{roles.get(self.test, what)}"
+
+
+def value_words(kind: Kind, value: int) -> str:
+    return str(Colour(value) if kind is Kind.COLOUR else ["no", "yes"][value] if kind is Kind.FLAG else value)
 
 
 def as_bits(flags: np.ndarray) -> np.ndarray:
@@ -180,7 +184,7 @@ def _tabulate(
                 sets[slot, word] = 0
         limit = MAX_NUMBER if kind == Kind.NUMBER.value else 1 << 15
         for item in range(values.shape[1]):
-            value, word, bit = min(np.int64(values[attribute, item]), limit), item >> 6, 1 << (item & 63)
+            value, word, bit = min(int(values[attribute, item]), limit), item >> 6, 1 << (item & 63)
             if not slot_of[value] and slots < _SLOTS:
                 slots += 1
                 slot_of[value], seen[slots] = slots, value

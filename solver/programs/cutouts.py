@@ -1,6 +1,6 @@
 """Operations that cut objects out of a grid: one of them, or all, to be arranged anew."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -78,7 +78,7 @@ def crops(scene: Scene, parse: Term) -> Iterator[Term]:
     counts = np.add.reduceat(passes, starts[:-1], axis=1, dtype=np.int64)
     costs = literals.costs(OBJECT_PRICES.costs) - 2.5 + TIE_BITS * np.log2(np.maximum(counts.max(1), 1))
     firsts = np.minimum.reduceat(np.where(passes, np.arange(objects.count), objects.count), starts[:-1], axis=1)
-    seen = set()
+    seen: set[bytes] = set()
     for index in np.flatnonzero(counts.all(1))[costs[counts.all(1)].argsort(kind="stable")].tolist():
         if len(seen) < MAX_PICKS and (key := firsts[index].tobytes()) not in seen:
             seen.add(key)
@@ -92,7 +92,7 @@ def _by_grid(objects: Objects, order: np.ndarray) -> list[list[int]] | None:
     return found if all(0 < len(ones) <= MAX_PIECES for ones in found) else None
 
 
-def _joined(rows: list[list[Grid | None]], back: int) -> Grid | None:
+def _joined(rows: Sequence[Sequence[Grid | None]], back: int) -> Grid | None:
     """Each row is as tall as its tallest piece, and each column as wide as its widest."""
     shapes = np.array([[(0, 0) if piece is None else piece.shape for piece in row] for row in rows])
     tops, lefts = np.append(0, shapes[..., 0].max(1).cumsum()), np.append(0, shapes[..., 1].max(0).cumsum())

@@ -1,6 +1,6 @@
 """Frames: ways to redraw a task, each grid by a look at its input, so that one simple program serves all of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -40,7 +40,13 @@ def _changed(changes: Sequence[Change], grids: Sequence[Grid]) -> Scene | None:
 def _turning(turns: Sequence[int]) -> Frame:
     undoing = {Turn.TURNED_LEFT: Turn.TURNED_RIGHT, Turn.TURNED_RIGHT: Turn.TURNED_LEFT}
     undone = [undoing.get(Turn(turn), turn) for turn in turns]
-    return Frame(*([partial(turned, symmetry=turn) for turn in each] for each in (turns, undone)), len(set(turns)) == 1)
+    inward, outward = ([partial(turned, symmetry=turn) for turn in each] for each in (turns, undone))
+    return Frame(inward, outward, len(set(turns)) == 1)
+
+
+def _pairing(changes: Iterable[tuple[Change, Change]]) -> Frame:
+    inward, outward = zip(*changes, strict=True)
+    return Frame(inward, outward)
 
 
 @frame(3, "transpose it if it is taller than wide")
@@ -102,13 +108,13 @@ def lattice(scene: Scene) -> Frame | None:
     grids = list(zip(scene.grids, scene.backs, strict=True))
     if not all(lines.any() for each in grids for lines in dividers(*each)):
         return None
-    return Frame(*zip(*(_zooming(grid, *panel_numbers(grid, back)) for grid, back in grids), strict=True))
+    return _pairing(_zooming(grid, *panel_numbers(grid, back)) for grid, back in grids)
 
 
 @frame(4, "merge equal rows and columns that are adjacent")
 def zoomed_out(scene: Scene) -> Frame:
     changes = (_zooming(grid, fresh_rows(grid).cumsum() - 1, fresh_rows(grid.T).cumsum() - 1) for grid in scene.grids)
-    return Frame(*zip(*changes, strict=True))
+    return _pairing(changes)
 
 
 class Kept(NamedTuple):
@@ -126,7 +132,7 @@ def roles(scene: Scene, kept: Kept) -> Frame:
         firsts = [grid.tobytes().find(colour) for colour in range(NONE)]
         maps.append(originals := np.arange(NONE))
         originals[free] = sorted(free, key=lambda colour: (-areas[colour], firsts[colour]))
-    return Frame([originals.argsort().take for originals in maps], [originals.take for originals in maps])
+    return _pairing((partial(np.take, originals.argsort()), partial(np.take, originals)) for originals in maps)
 
 
 def kept_colours(inputs: Sequence[Grid], outputs: Sequence[Grid]) -> Kept:

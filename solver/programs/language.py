@@ -17,6 +17,10 @@ COLOUR_BITS = 3.0  # the cost of naming one
 MAX_NUMBER = 63  # attributes count no further
 
 
+# With a {} for each argument, or a function of their words. A flag's has its negation in square brackets.
+type Wording = str | Callable[..., str]
+
+
 class Kind(IntEnum):
     """The type of an attribute, which decides how a condition may test it."""
 
@@ -48,7 +52,7 @@ class Operation:
     sort: Sort
     kernel: Callable[..., Any]
     cost: float  # in bits, its arguments aside
-    wording: str  # with a {} for each argument; a flag's has its negation in square brackets
+    wording: Wording
     kind: Kind | None  # of an attribute; None for that of its last argument
     number: int  # among all operations
     choices: Sequence[Sequence[Any]]  # for each argument, unless they are read off the demos
@@ -90,14 +94,15 @@ class Term(NamedTuple):
                 yield from argument.operations()
 
     def __str__(self) -> str:
-        return self.operation.wording.format(*map(str, self.arguments))
+        wording = self.operation.wording
+        return (wording.format if isinstance(wording, str) else wording)(*map(str, self.arguments))
 
 
 OPERATIONS: dict[str, Operation] = {}
 
 
 def operation(
-    sort: Sort, cost: float, wording: str, *choices: Iterable[Any], kind: Kind | None = Kind.NUMBER
+    sort: Sort, cost: float, wording: Wording, *choices: Iterable[Any], kind: Kind | None = Kind.NUMBER
 ) -> Callable[[Callable[..., Any]], Operation]:
     """Declares the decorated function as the kernel of an operation of the same name."""
 
@@ -149,7 +154,8 @@ class Named(IntEnum):
         return self.name.lower().replace("_", " ")
 
 
-Colour = Named("Colour", "BLACK BLUE RED GREEN YELLOW GREY MAGENTA ORANGE AZURE MAROON NONE", start=0)  # type: ignore[call-overload]
+class Colour(Named):
+    BLACK, BLUE, RED, GREEN, YELLOW, GREY, MAGENTA, ORANGE, AZURE, MAROON, NONE = range(11)
 
 
 class Direction(Named):

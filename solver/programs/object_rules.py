@@ -73,10 +73,8 @@ class ObjectRules:
         _judge(self._ends, self._marks, objects.count, demand.needs, objects.scene.figure, verdicts, bounds)
         options = np.zeros((MAX_OPTIONS + 1, 2, -(-known // 64)), np.int64)
         prices, labels = np.empty((MAX_OPTIONS + 1, 2)), np.empty((MAX_OPTIONS + 1, 3), np.int64)
-        count = _list_options(
-            verdicts, bounds, variants, costs.argsort(kind="stable"), costs, self._ways, self._colours, by_cost, colour_costs,
-            demand.floor, demand.wrong.sum(), options, prices, labels,
-        )  # fmt: skip
+        offers = (variants, costs.argsort(kind="stable"), costs, self._ways, self._colours, by_cost, colour_costs)
+        count = _list_options(verdicts, bounds, *offers, demand.floor, demand.wrong.sum(), options, prices, labels)
         literal_costs = self._literals.costs(attribute_costs)
         choices, work = learn(self._literals, literal_costs, options[:count], prices[:count], demand)
         self.work += 0.15 + 5e-7 * work + 1e-6 * len(self._marks) + 5e-6 * len(self._ends)

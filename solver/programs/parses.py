@@ -54,7 +54,7 @@ def solids(scene: Scene) -> Objects:
     return Objects(scene, np.where(scene.figure, connected(scene, scene.figure, False), -1))
 
 
-@parse(2, "colour as a whole")
+@parse(2, "colour group")
 def colours(scene: Scene) -> Objects:
     return Objects(scene, _grouped(scene.grid * NONE + scene.cells, scene.figure))
 
@@ -64,7 +64,7 @@ def dots(scene: Scene) -> Objects:
     return Objects(scene, np.where(scene.figure, np.arange(len(scene.cells)), -1))
 
 
-@parse(3, "drawing as a whole")
+@parse(3, "drawing")
 def drawing(scene: Scene) -> Objects:
     return Objects(scene, _grouped(scene.grid, scene.figure))
 

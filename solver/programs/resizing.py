@@ -1,5 +1,6 @@
 """Operations that give a grid a new size, by a rule that is read off the demos."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, wraps
 from typing import Any, NamedTuple
@@ -37,20 +38,22 @@ class Side(NamedTuple):
         return sides * (rest == 0)
 
     def words(self, name: str) -> str:
-        product = (
-            [str(self.times)] * (self.times > 1) + [f"its {name}"] * self.own + [str(self.factor)] * bool(self.factor)
-        )
-        text = " times ".join(product) + f" {'+-'[self.plus < 0]} {abs(self.plus)}" * bool(self.plus)
-        return str(self.plus) if not self.times else f"({text}) / {self.parts}" if self.parts > 1 else text
+        if not self.times:
+            return str(self.plus)
+        factors = (self.times > 1 and self.times, self.own and f"its {name}", self.factor)
+        text = " times ".join(map(str, filter(None, factors)))
+        text = f"({text} {'+-'[self.plus < 0]} {abs(self.plus)})" if self.plus else text
+        return f"1/{self.parts} of {text}" if self.parts > 1 else text
 
 
 _ITSELF, _OTHER, _INPUT = "itself", "its other side", "the input's side"
+_FACTORS: list[Term | str] = [_ITSELF, _OTHER, _INPUT, *COUNTS]
 
 
-def _factor(factor: Term | str | None, shapes: np.ndarray, axis: int, inputs: Scene) -> np.ndarray | int:
+def _factor(factor: Term | str | None, shapes: np.ndarray, axis: int, inputs: Scene) -> np.ndarray:
     if isinstance(factor, str):
         return inputs.layout[:, 1 + axis] if factor == _INPUT else shapes[:, axis if factor == _ITSELF else 1 - axis]
-    return 1 if factor is None else inputs[factor]
+    return np.ones(len(shapes), np.int64) if factor is None else inputs[factor]
 
 
 class Size(NamedTuple):
@@ -69,7 +72,7 @@ class Size(NamedTuple):
         return (one for side in self if isinstance(side.factor, Term) for one in side.factor.operations())
 
     def __str__(self) -> str:
-        return f"a height of {self.height.words('height')} and a width of {self.width.words('width')}"
+        return f"a size of {self.height.words('height')} by {self.width.words('width')}"
 
 
 class SizeOf(NamedTuple):
@@ -100,14 +103,14 @@ def _sides(shapes: np.ndarray, axis: int, wanted: np.ndarray, inputs: Scene) -> 
         usual = plus == 1 - parts or (abs(plus) == times - 1 or abs(plus) == times + 1)
         if abs(plus) <= 6:
             yield Side(
-                times, True, None, plus, parts, 1.3 * np.log2(times * parts) + (1.5 if usual else 4) * bool(plus)
+                times, True, None, plus, parts, 1.3 * math.log2(times * parts) + (1.5 if usual else 4) * bool(plus)
             )
-    for factor in (_ITSELF, _OTHER, _INPUT, *COUNTS):
-        cost, value = 2.5 if isinstance(factor, str) else factor.cost + 1, _factor(factor, shapes, axis, inputs)[0]
+    for factor in _FACTORS:
+        cost, value = 2.5 if isinstance(factor, str) else factor.cost + 1, int(_factor(factor, shapes, axis, inputs)[0])
         yield Side(1, True, factor, 0, 1, cost)
         for times in (1, 2):
             if abs(plus := side - times * value) <= 2:
-                yield Side(times, False, factor, int(plus), 1, cost + 2 * (times > 1) + 3 * bool(plus))
+                yield Side(times, False, factor, plus, 1, cost + 2 * (times > 1) + 3 * bool(plus))
 
 
 def size_finder(inputs: Scene, wanted: Shapes) -> Callable[[Shapes], list[Size]]:

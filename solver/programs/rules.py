@@ -7,7 +7,7 @@ import numpy as np
 
 from solver.programs.actions import AIMS
 from solver.programs.cell_attributes import constant
-from solver.programs.conditions import Literal
+from solver.programs.conditions import Literal, value_words
 from solver.programs.language import MAX_NUMBER, NONE, Colour, Kind, Named, Sort, Term
 from solver.programs.objects import Objects
 from solver.programs.scene import Scene
@@ -106,19 +106,16 @@ class TableRule(NamedTuple):
         yield from self.attributes
 
     def __str__(self) -> str:
-        def value(key: int, term: Term) -> str:
-            kind = term.kind
-            words = {Kind.COLOUR: Colour, Kind.NUMBER: int, Kind.FLAG: ["no", "yes"].__getitem__}
-            return str(words[kind](key) if kind in words else f"#{key}")
-
-        shifts = range(16 * len(self.attributes) - 16, -1, -16)
-        entries = (
-            f"{' and '.join(value(key >> by & 0xFFFF, term) for by, term in zip(shifts, self.attributes, strict=True))}"
-            f" gives {Colour(colour)}"
-            for key, colour in self.entries
-        )
-        subjects = (f"whether {x}".replace("[not ]", "") if x.kind is Kind.FLAG else x for x in self.attributes)
-        return f"Paint each cell by {' and '.join(map(str, subjects))}: {', '.join(entries)}"
+        kinds = [term.kind for term in self.attributes]
+        subjects = " and ".join(f"{'whether ' * (term.kind is Kind.FLAG)}{term}" for term in self.attributes)
+        opening = f"Paint each cell by {subjects.replace('[not ]', '')}"
+        if len(self.entries) > NONE or {Kind.KEY, Kind.COLOURS} & set(kinds):
+            return f"{opening}, with a table of {len(self.entries)} cases from the demos"
+        cases = []
+        for key, colour in self.entries:
+            values = divmod(key, 1 << 16)[-len(kinds) :]
+            cases.append(f"{' and '.join(map(value_words, kinds, values))} gives {Colour(colour)}")
+        return f"{opening}: {', '.join(cases)}"
 
 
 OWN_COLOUR = NONE + 1  # in a motif
