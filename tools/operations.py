@@ -11,6 +11,7 @@ import numpy as np
 
 from solver.cli import exit_code
 from solver.cli.options import number
+from solver.programs.agenda import MARGIN_BITS, Find
 from solver.programs.language import OPERATIONS
 from solver.programs.search import Search
 from solver.workers.devices import allotted_cores
@@ -21,17 +22,18 @@ LEAST_TASKS = 3  # that an operation must serve to stay in the language
 
 
 def used_operations(exam: Exam, work: float) -> set[str]:
-    """Those of every program that was the shortest so far for the right answers, or as short within a margin."""
-    used: set[str] = set()
+    """Those of the right programs that are within the search's margin of the shortest right one."""
+    right: list[Find] = []
 
-    def note(program: Program, answers: Sequence[Grid]) -> None:
-        if all(map(np.array_equal, answers, exam.answers)):
-            used.update(one.name for one in program.operations())
+    def note(find: Find) -> None:
+        if find.fits and all(map(np.array_equal, find.answers, exam.answers)):
+            right.append(find)
 
     search = Search(exam.task, note)
     while search.work < work and not search.finished:
         search.step()
-    return used
+    longest = min((find.bits for find in right), default=0) + MARGIN_BITS
+    return {one.name for find in right if find.bits <= longest for one in find.program.operations()}
 
 
 def count(options: argparse.Namespace) -> None:
@@ -49,7 +51,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m tools.operations", description=__doc__)
     add_exam_options(parser)
     parser.add_argument("--without", nargs="+", metavar="ID", help="leave these tasks out")
-    parser.add_argument("--work", type=number(float, 1), default=1000, help="for each task, in about ms (default: 1000)")
+    parser.add_argument(
+        "--work", type=number(float, 1), default=1000, help="for each task, in about ms (default: 1000)"
+    )
     return exit_code(count, parser.parse_args(argv))
 
 

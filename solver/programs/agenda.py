@@ -31,9 +31,9 @@ class Find(NamedTuple):
 
 
 class Agenda:
-    def __init__(self, task: Task, shares: tuple[float, float]) -> None:
+    def __init__(self, task: Task, shares: tuple[float, float], on_find: Callable[[Find], None] | None) -> None:
         """The lanes get the work in these shares."""
-        self._shares, self._order = shares, itertools.count()
+        self._shares, self._on_find, self._order = shares, on_find, itertools.count()
         self._expectations, self._questions = Expectations(task.demos), task.test_inputs
         self._oddities: dict[Any, float] = {}
         self._queues: list[list[Any]] = [[] for _ in Lane]
@@ -71,6 +71,8 @@ class Agenda:
             broken = map(self._expectations.broken, self._questions, find.answers)
             self._oddities = dict(list(self._oddities.items())[-200:]) | {key: fmean(map(len, broken))}
         find = find._replace(bits=find.bits + BROKEN_TRAIT_BITS * self._oddities[key])
+        if self._on_find:
+            self._on_find(find)
         if find.bits < self.best:
             self.best, self.best_at = find.bits, sum(self.spent)
         if key not in self._finds or find.bits < self._finds[key].bits:

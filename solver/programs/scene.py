@@ -247,11 +247,11 @@ def runs(steps: np.ndarray, values: np.ndarray) -> np.ndarray:
 
 @kernel
 def spread(steps: np.ndarray, seeds: np.ndarray, stride: int) -> np.ndarray:
-    """(2, N): each cell's distance from the cells whose seed is not NONE, and the nearest seed, or NONE in a tie.
+    """(3, N): each cell's distance from those whose seed is not NONE; the nearest seed, or NONE in a tie; and a queue.
 
     It takes every `stride`-th direction. With no seed, the distance is 0.
     """
-    found, size = np.zeros((3, len(seeds)), np.int64), 0  # the last row is the queue
+    found, size = np.zeros((3, len(seeds)), np.int64), 0
     for cell in range(len(seeds)):
         found[1, cell] = seeds[cell]
         if seeds[cell] != NONE:

@@ -1,13 +1,13 @@
 """An anytime search for the shortest programs that fit a task's demos. docs/search.md describes it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from solver.arc.tasks import Grid, Pair, Task
 from solver.programs import frames
-from solver.programs.agenda import Agenda, Lane
+from solver.programs.agenda import Agenda, Find, Lane
 from solver.programs.families import FAMILIES
 from solver.programs.layers import Breadth, Stacker
 from solver.programs.problem import Problem
@@ -26,10 +26,11 @@ class Solution(NamedTuple):
 
 
 class Search:
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, on_find: Callable[[Find], None] | None = None) -> None:
+        """`on_find` is told of every program that is found, kept or not."""
         inputs = Scene([*(demo.input for demo in task.demos), *task.test_inputs])
         outputs = Scene([demo.output for demo in task.demos])
-        self._agenda = Agenda(task, (1, 4) if inputs.shapes[: len(task.demos)] == outputs.shapes else (1.3, 1))
+        self._agenda = Agenda(task, (1, 4) if inputs.shapes[: len(task.demos)] == outputs.shapes else (1.3, 1), on_find)
         self._agenda.push(Lane.EXPANDING, 4, self._reframe, inputs, outputs)
         Problem(self._agenda, inputs, outputs)
 

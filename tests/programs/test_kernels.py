@@ -60,7 +60,7 @@ def test_extremes_and_standings():
 def test_runs_and_distances():
     for scene in scenes():
         ends, lengths = runs(scene.steps, scene.cells)
-        distance, nearest = spread(scene.steps, np.where(scene.figure, scene.cells, NONE), 1)
+        distance, nearest, _ = spread(scene.steps, np.where(scene.figure, scene.cells, NONE), 1)
         for cell, own in enumerate(scene.cells):
             for way in range(8):
                 ahead = [*walk(scene, cell, way), -1]
@@ -69,7 +69,10 @@ def test_runs_and_distances():
             seeds = np.flatnonzero(scene.figure & (scene.grid == scene.grid[cell]))
             gaps = np.maximum(abs(scene.row[seeds] - scene.row[cell]), abs(scene.col[seeds] - scene.col[cell]))
             closest = set(scene.cells[seeds[gaps == min(gaps, default=0)]])
-            assert (distance[cell], nearest[cell]) == (min(gaps, default=0), closest.pop() if len(closest) == 1 else NONE)
+            assert (distance[cell], nearest[cell]) == (
+                min(gaps, default=0),
+                closest.pop() if len(closest) == 1 else NONE,
+            )
 
 
 @pytest.mark.parametrize("parse", [parses.wholes(), parses.regions(), parses.clusters(), parses.rectangles()], ids=str)
@@ -81,7 +84,11 @@ def test_objects_are_measured_by_their_cells(parse):
             assert objects.boxes[one, :4].tolist() == [rows.min(), cols.min(), rows.max(), cols.max()]
             shapes.append(frozenset(zip(rows - rows.min(), cols - cols.min(), strict=True)))
             assert parse.operation is not parses.rectangles or len(rows) == objects.tall[one] * objects.wide[one] >= 4
-        assert len(set(shapes)) == len(set(objects.hashes[0, 0])) == len(set(zip(shapes, objects.hashes[0, 0], strict=True)))
+        assert (
+            len(set(shapes))
+            == len(set(objects.hashes[0, 0]))
+            == len(set(zip(shapes, objects.hashes[0, 0], strict=True)))
+        )
 
 
 def test_holes_are_counted():
@@ -96,7 +103,10 @@ def test_copies_and_blocks():
     for scene in scenes():
         objects, turn, scale = scene[parses.wholes], int(rng.integers(8)), int(rng.integers(1, 3))
         top, left = rng.integers(-2, 4, (2, objects.count))
-        drawn, filled = copies(objects, top, left, turn=turn, scale=scale), blocks(objects, top, left, top + 2, left + 1)
+        drawn, filled = (
+            copies(objects, top, left, turn=turn, scale=scale),
+            blocks(objects, top, left, top + 2, left + 1),
+        )
         for one, (first_row, first_col, last_row, last_col, start, tall, wide, _) in enumerate(objects.boxes):
             own = np.where(objects.labels == one, scene.cells, -1)[start : start + tall * wide].reshape(tall, wide)
             image = repair.turned(own[first_row : last_row + 1, first_col : last_col + 1], turn)
@@ -126,7 +136,9 @@ def test_loose_cells_fall_as_sorting_has_them():
     for scene in scenes():
         fallen = scene[gravity.fall(parses.dots(), Direction.DOWN)]
         for before, after, back in zip(scene.grids, fallen.grids, scene.backs, strict=True):
-            np.testing.assert_array_equal(after, np.take_along_axis(before, (before != back).argsort(0, stable=True), 0))
+            np.testing.assert_array_equal(
+                after, np.take_along_axis(before, (before != back).argsort(0, stable=True), 0)
+            )
 
 
 def test_the_best_map_is_the_best_of_all():
