@@ -93,14 +93,17 @@ def _quota(allowance: Allowance) -> float:
     return math.inf if allowance.steps is None else allowance.steps * mixing.WORK_PER_STEP
 
 
+def best_by_grid(solutions: Sequence["Solution"], test: int) -> dict[GridKey, "Solution"]:
+    """The first of `solutions` that gives each grid for this test input."""
+    return {grid_key(grid): one for one in reversed(solutions) if (grid := one.answers[test]) is not None}
+
+
 def _candidates(task: Task, test: int, solutions: Sequence["Solution"]) -> list[Candidate]:
     """Each solution adds its weight to its grid, and the best one for a grid gives the words."""
-    tally = Tally(task.demos, task.test_inputs[test])
-    best: dict[GridKey, Solution] = {}
+    tally, best = Tally(task.demos, task.test_inputs[test]), best_by_grid(solutions, test)
     for solution in solutions:
         if (grid := solution.answers[test]) is not None and solution.weight > 0:
             tally.add(grid, float(solution.weight), mixing.PROGRAM_DISCOUNT)
-            best.setdefault(grid_key(grid), solution)
 
     def origin(candidate: Candidate) -> Origin:
         solution = best[grid_key(candidate.grid)]

@@ -18,7 +18,8 @@ from solver.arc.submission import Candidate
 from solver.arc.tasks import Grid, Solutions, Task, digit_rows
 from solver.methods.ensemble import run_methods
 from solver.methods.interface import Allowance, Assignment, Watcher
-from solver.methods.voting import GridKey, grid_key
+from solver.methods.search import best_by_grid
+from solver.methods.voting import grid_key
 from solver.reports import charts
 from solver.reports.pages import Page, demos_data, render
 from solver.solving.request import Request, make_request
@@ -135,10 +136,7 @@ def _programs_data(
     task: Task, test: int, ranked: Sequence[Candidate], solutions: Sequence["Solution"]
 ) -> list[dict[str, Any]]:
     """The best program for each of the leading grids that has one."""
-    best: dict[GridKey, Solution] = {}
-    for solution in solutions:
-        if (grid := solution.answers[test]) is not None:
-            best.setdefault(grid_key(grid), solution)
+    best = best_by_grid(solutions, test)
     shown = [best[key] for candidate in ranked if (key := grid_key(candidate.grid)) in best][:SHOWN_PROGRAMS]
     return [
         {

@@ -19,7 +19,6 @@ from solver.arc.errors import InputError
 from solver.arc.files import PathLike, as_path
 from solver.arc.tasks import BadTask, Task
 from solver.methods.interface import MethodConfig
-from solver.methods.network.config import MAX_RUNS as MAX_RUNS
 from solver.methods.network.config import NetworkConfig
 from solver.methods.search import SearchConfig
 from solver.models.settings import Changes

@@ -151,7 +151,7 @@ class Run:
         if searched := [result for result in results if result.search_work]:
             lines.append(
                 f"Search: {sum(result.search_seconds for result in searched):.1f} s in all; "
-                f"a program fits every demo of {sum(result.has_program for result in searched)} of {len(searched)}."
+                f"tasks with a program that fits: {sum(result.has_program for result in searched)} of {len(searched)}."
             )
         if self.startup_seconds is not None:
             lines.append(

@@ -179,7 +179,7 @@ def test_the_search_alone_solves_repeatably_and_its_program_is_in_the_result_and
     code, said = cli("--tasks", challenges, "--out", tmp_path / "out.json", "--methods", "search", "--steps", 20)
     assert code == 0
     assert "Tasks: 3 searched, 0 failed, 0 skipped." in said
-    assert "a program fits every demo of 3 of 3." in said
+    assert "tasks with a program that fits: 3 of 3." in said
     recorded = {entry.task_id: entry.result for entry in read_record(tmp_path / "out.run.jsonl")}
     run = solver.solve(challenges, methods=["search"], steps=20, progress=False)
     for task, answer in MADE:
