@@ -26,10 +26,12 @@ type Submission = dict[str, list[Attempts]]
 class Origin(NamedTuple):
     """What one method has to say for a grid."""
 
-    method: str  # "network", "search", or "demo" where the test input repeats a demo's
-    weight: float  # all the network's votes on a test input together weigh about 1
+    method: str  # "network", "search", "demo" where the test input repeats a demo's, or "file NAME" for another solver
+    weight: float  # the grid's share of this method's votes; for another solver, the trust in that attempt
     program: tuple[str, ...] = ()  # the steps, in words, of the best program that gives the grid
     fits: bool = False  # whether that program gives every demo's output
+    bits: float = 0.0  # its description length
+    views: float = 0.0  # behind all the network's votes on the test input; one early in training is part of a view
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,8 +39,9 @@ class Candidate:
     """Unpacks as its grid and its share."""
 
     grid: Grid
-    share: float  # of the votes
+    share: float  # of the votes, with an equal say for each method
     origins: tuple[Origin, ...] = ()  # weightiest first
+    confidence: float | None = None  # the probability that it is right; None in a record from before there was one
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.grid, self.share))

@@ -3,7 +3,9 @@
 import time
 from collections.abc import Sequence
 
+from solver.arc.tasks import Task
 from solver.methods import mixing
+from solver.methods.confidence import contenders, rank
 from solver.methods.interface import Allowance, Assignment, Findings, Method, Watcher, Work
 from solver.methods.repeats import repeated_demos
 from solver.methods.voting import pool
@@ -14,13 +16,20 @@ KEPT_CANDIDATES = 100
 def run_methods(methods: Sequence[Method], assignment: Assignment, watcher: Watcher) -> list[Findings]:
     """For each task, the pooled vote and all the work."""
     start, tasks = time.monotonic(), assignment.tasks
-    found = [Findings(repeated_demos(task)) for task in tasks]
+    found = [combine(task, [Findings(repeated_demos(task))]) for task in tasks]
     for turn, method in enumerate(methods):
+        if turn and is_needless(assignment.allowance, found):
+            break
         if allowance := allot(assignment.allowance, len(tasks), turn, len(methods), time.monotonic() - start):
             watcher.turn_of(method.name)
             proposed = method.propose(assignment._replace(allowance=allowance, earlier=found), watcher)
-            found = [_merged(*both) for both in zip(found, proposed, strict=True)]
-    return [Findings([test[:KEPT_CANDIDATES] for test in candidates], work) for candidates, work in found]
+            found = [combine(task, both) for task, *both in zip(tasks, found, proposed, strict=True)]
+    return found
+
+
+def is_needless(allowance: Allowance, found: Sequence[Findings]) -> bool:
+    """Whether a further method is, after these findings on each task."""
+    return allowance.may_settle and all(mixing.is_sure(one.candidates, mixing.SKIPPING_CONFIDENCE) for one in found)
 
 
 def allot(whole: Allowance, tasks: int, turn: int, turns: int, spent: float) -> Allowance | None:
@@ -33,6 +42,8 @@ def allot(whole: Allowance, tasks: int, turn: int, turns: int, spent: float) -> 
     return whole._replace(seconds=left) if left >= tasks * mixing.NETWORK_LEAST_SECONDS else None
 
 
-def _merged(one: Findings, other: Findings) -> Findings:
-    candidates = [pool(votes) for votes in zip(one.candidates, other.candidates, strict=True)]
-    return Findings(candidates, Work._make(map(sum, zip(one.work, other.work, strict=True))))
+def combine(task: Task, findings: Sequence[Findings]) -> Findings:
+    """One ranked vote from those of any methods and runs on the task, and all their work."""
+    pooled = (contenders(pool(votes)) for votes in zip(*(one.candidates for one in findings), strict=True))
+    kept = [judged + rest[: max(KEPT_CANDIDATES - len(judged), 0)] for judged, rest in pooled]
+    return Findings(rank(task, kept), Work._make(map(sum, zip(*(one.work for one in findings), strict=True))))

@@ -1,4 +1,4 @@
-"""How the search and the network share a task: its time, its vote, and when it is settled.
+"""How the search and the network share a task: its time, and when it is settled.
 
 Every constant here is part of a run's key, so results that were recorded under other values are not reused.
 """
@@ -13,13 +13,11 @@ SEARCH_SHARE = 0.135  # and this share of the rest, which makes 4 s of 20
 NETWORK_LEAST_SECONDS = 0.3  # with less than this, the network is left out
 WORK_PER_STEP = 10.0  # of the search, in a run by steps
 
-# The vote. A program brings its own weight.
-NETWORK_WEIGHT = 1.0  # of all its votes on a test input, once they are many
-HALF_WEIGHT_VIEWS = 2.0  # so many views from a mature model have half of that
-PROGRAM_DISCOUNT = 0.3  # of a program's weight, for each trait of all the demos that its grid lacks
-
 # Settling.
+SETTLED_CONFIDENCE = 0.9  # of the first attempt at each of a task's test inputs
+SKIPPING_CONFIDENCE = 0.97  # from the search alone, with which a task that may settle gets no network
 AGREEING_SHARE = 0.25  # of the network's votes, that its leading grid needs for agreement with a program to count
+AGREEING_CONFIDENCE = 0.5  # and that the program needs by itself
 
 
 def constants() -> dict[str, float]:
@@ -33,11 +31,14 @@ def search_seconds(seconds: float) -> float:
 
 
 def network_weight(mature_views: float) -> float:
-    """Of all the network's votes on a test input. A view early in training counts as part of one."""
-    return NETWORK_WEIGHT * mature_views / (mature_views + HALF_WEIGHT_VIEWS)
+    return mature_views
+
+
+def is_sure(tests: Sequence[Sequence[Candidate]], least: float = SETTLED_CONFIDENCE) -> bool:
+    return bool(tests) and all(ranked and (ranked[0].confidence or 0) >= least for ranked in tests)
 
 
 def agrees(leader: Candidate, others: Sequence[Candidate]) -> bool:
-    """Whether the network's `leader` is, among the `others` of the search, the grid of a program that fits."""
-    fitting = (other.grid.tolist() for other in others if any(origin.fits for origin in other.origins))
-    return leader.share >= AGREEING_SHARE and leader.grid.tolist() in fitting
+    """Whether the network's `leader` is a grid that the search's `others` already make likely."""
+    likely = (other.grid.tolist() for other in others if (other.confidence or 0) >= AGREEING_CONFIDENCE)
+    return leader.share >= AGREEING_SHARE and leader.grid.tolist() in likely

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from solver.arc.submission import Candidate, Origin
@@ -22,23 +22,20 @@ from solver.methods.interface import (
     Watcher,
     Work,
 )
-from solver.methods.tally import Tally
-from solver.methods.voting import GridKey, grid_key
+from solver.methods.voting import SEARCH, GridKey, grid_key, pool
 from solver.programs import REVISION
 
 if TYPE_CHECKING:  # the parent imports no numba
     from solver.programs.search import Search, Solution
 
-NAME = "search"
-
 
 @dataclass(frozen=True)
 class SearchConfig(MethodConfig):
-    name = NAME
+    name = SEARCH
     shortest_seconds = 0.1
 
     def description(self) -> dict[str, Any]:
-        return {"revision": REVISION, "mixing": mixing.constants()}
+        return {"revision": REVISION}
 
     @contextmanager
     def open(self, device: str, threads: int) -> Iterator[Method]:
@@ -60,7 +57,7 @@ class SearchConfig(MethodConfig):
 
 
 class SearchMethod(Method):
-    name = NAME
+    name = SEARCH
 
     def __init__(self, new_search: Callable[[Task], "Search"]) -> None:
         self._new_search = new_search
@@ -84,7 +81,7 @@ class SearchMethod(Method):
                 break
         solutions = search.solutions()
         watcher.searched(solutions)
-        candidates = [_candidates(task, test, solutions) for test in range(len(task.test_inputs))]
+        candidates = [_candidates(test, solutions) for test in range(len(task.test_inputs))]
         taken = time.monotonic() - start
         return Findings(candidates, Work(seconds=taken, search_seconds=taken, search_work=float(search.work)))
 
@@ -98,15 +95,10 @@ def best_by_grid(solutions: Sequence["Solution"], test: int) -> dict[GridKey, "S
     return {grid_key(grid): one for one in reversed(solutions) if (grid := one.answers[test]) is not None}
 
 
-def _candidates(task: Task, test: int, solutions: Sequence["Solution"]) -> list[Candidate]:
-    """Each solution adds its weight to its grid, and the best one for a grid gives the words."""
-    tally, best = Tally(task.demos, task.test_inputs[test]), best_by_grid(solutions, test)
-    for solution in solutions:
-        if (grid := solution.answers[test]) is not None and solution.weight > 0:
-            tally.add(grid, float(solution.weight), mixing.PROGRAM_DISCOUNT)
-
-    def origin(candidate: Candidate) -> Origin:
-        solution = best[grid_key(candidate.grid)]
-        return Origin(NAME, candidate.share * tally.weight, tuple(solution.program.describe()), bool(solution.fits))
-
-    return [replace(candidate, origins=(origin(candidate),)) for candidate in tally.candidates()]
+def _candidates(test: int, solutions: Sequence["Solution"]) -> list[Candidate]:
+    found = [
+        Candidate(grid, 1, (Origin(SEARCH, 1, tuple(one.program.describe()), bool(one.fits), float(one.bits)),))
+        for one in reversed(best_by_grid(solutions, test).values())
+        if (grid := one.answers[test]) is not None
+    ]
+    return pool([found])

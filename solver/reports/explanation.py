@@ -142,7 +142,6 @@ def _programs_data(
         {
             "fits": bool(solution.fits),
             "bits": float(solution.bits),
-            "weight": float(solution.weight),
             "steps": _steps_data(solution.program, task.test_inputs[test]),
             "demo_steps": _steps_data(solution.program, task.demos[0].input),
         }

@@ -3,6 +3,7 @@
 import errno
 import json
 import logging
+import math
 import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,6 +16,7 @@ from solver.arc.errors import InputError, SolverError
 from solver.arc.files import FileKind, PathLike
 from solver.arc.submission import Candidate, Origin
 from solver.arc.tasks import COLOURS, MAX_SIDE, Grid, digit_rows
+from solver.methods.voting import NETWORK
 from solver.solving.results import Status, TaskResult
 
 log = logging.getLogger(__name__)
@@ -62,6 +64,7 @@ def encode(entry: Entry) -> bytes:
         "id": entry.task_id,
         "task": entry.task_digest,
         "status": result.status.name.lower(),
+        "settled": result.settled,
     }
     candidates = [list(map(_encode_candidate, test)) for test in result.candidates]
     details = {name: getattr(result, name) for name in (*_NUMBERS, "error", "faults")}
@@ -71,10 +74,13 @@ def encode(entry: Entry) -> bytes:
 
 def _encode_candidate(candidate: Candidate) -> dict[str, Any]:
     origins = [
-        {"method": method, "weight": float(weight)} | ({"program": program, "fits": fits} if program or fits else {})
-        for method, weight, program, fits in candidate.origins
+        {"method": method, "weight": float(weight)}
+        | ({"program": program, "fits": fits, "bits": bits} if program or fits or bits else {})
+        | ({"views": views} if views else {})
+        for method, weight, program, fits, bits, views in candidate.origins
     ]
-    return {"share": float(candidate.share), "grid": digit_rows(candidate.grid), "origins": origins}
+    content = {"share": float(candidate.share), "grid": digit_rows(candidate.grid), "origins": origins}
+    return content if candidate.confidence is None else content | {"confidence": candidate.confidence}
 
 
 def decode(line: bytes) -> Entry | None:
@@ -91,7 +97,7 @@ def decode(line: bytes) -> Entry | None:
         numbers |= {name: float(content.get(name, 0)) for name in _SEARCH_NUMBERS}
         result = TaskResult(
             Status[content["status"].upper()],
-            [list(map(_decode_candidate, test)) for test in content["candidates"]],
+            [[_decode_candidate(one, numbers["views"]) for one in test] for test in content["candidates"]],
             error=str(content["error"]),
             faults=tuple(map(str, content["faults"])),
             **numbers,
@@ -102,14 +108,24 @@ def decode(line: bytes) -> Entry | None:
         raise ValueError(repr(error)) from None
 
 
-def _decode_candidate(content: Mapping[str, Any]) -> Candidate:
-    """One that names no origins is from a solver that had only the network."""
-    share = float(content["share"])
-    origins = (
-        Origin(str(one["method"]), float(one["weight"]), tuple(map(str, one.get("program", ()))), bool(one.get("fits")))
-        for one in content.get("origins", [{"method": "network", "weight": share}])
-    )
-    return Candidate(_grid(content["grid"]), share, tuple(origins))
+def _decode_candidate(content: Mapping[str, Any], views: float) -> Candidate:
+    """One that names no origins is from a solver that had only the network, and that took so many views."""
+    share, confidence = _amount(content["share"]), content.get("confidence")
+    origins = content.get("origins", [{"method": NETWORK, "weight": share, "views": views}])
+    confidence = None if confidence is None else _amount(confidence)
+    return Candidate(_grid(content["grid"]), share, tuple(map(_decode_origin, origins)), confidence)
+
+
+def _decode_origin(content: Mapping[str, Any]) -> Origin:
+    weight, program = _amount(content["weight"]), tuple(map(str, content.get("program", ())))
+    bits, views = _amount(content.get("bits", 0)), _amount(content.get("views", 0))
+    return Origin(str(content["method"]), weight, program, bool(content.get("fits")), bits, views)
+
+
+def _amount(value: Any) -> float:
+    if not 0 <= value < math.inf:
+        raise ValueError("not an amount")
+    return float(value)
 
 
 def _grid(rows: list[str]) -> Grid:

@@ -18,6 +18,8 @@ from solver.arc.conversion import as_tasks
 from solver.arc.errors import InputError
 from solver.arc.files import PathLike, as_path
 from solver.arc.tasks import BadTask, Task
+from solver.methods import mixing
+from solver.methods.confidence import shipped_coefficients
 from solver.methods.interface import MethodConfig
 from solver.methods.network.config import NetworkConfig
 from solver.methods.search import SearchConfig
@@ -68,6 +70,8 @@ class Request:
             "seed": self.seed,
             "joint": _digest(list(self.digests.values())) if self.joint else None,
             "methods": {method.name: method.description() for method in self.methods},
+            "mixing": mixing.constants(),
+            "confidence": shipped_coefficients()._asdict(),
         }
 
     @cached_property

@@ -10,6 +10,8 @@ from typing import Self
 from solver.arc.drawing import Strip, draw
 from solver.arc.submission import ATTEMPTS, Attempts, Candidate, Submission, best_attempts
 from solver.arc.tasks import BadTask, Task
+from solver.methods import mixing
+from solver.methods.confidence import rank
 from solver.methods.interface import Findings, Work
 from solver.methods.repeats import is_from_demo, repeated_demos
 from solver.solving.effort import format_duration
@@ -56,11 +58,18 @@ class TaskResult:
     def unanswered(cls, task: Task | BadTask, status: Status, error: str = "") -> Self:
         """It has no candidates, but for a test input that repeats a demo."""
         candidates = repeated_demos(task) if isinstance(task, Task) else [[] for _ in range(task.tests)]
-        return cls(status, candidates, error=error)
+        return cls(
+            status, rank(task, candidates) if isinstance(task, Task) and any(candidates) else candidates, error=error
+        )
 
     @property
     def answered(self) -> bool:
         return self.status.rank > 0
+
+    @property
+    def settled(self) -> bool:
+        """Whether every first attempt is so likely to be right that more time is better spent elsewhere."""
+        return mixing.is_sure(self.candidates)
 
     @property
     def attempts(self) -> list[Attempts]:

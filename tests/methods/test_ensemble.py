@@ -18,8 +18,8 @@ TASK = Task("t", (Pair(GRID + 3, GRID[:, [1, 0, 2]] + 3), Pair(GRID + 6, GRID[:,
 ONE, TWO, THREE = GRID[:, ::-1], GRID[:, [1, 0, 2]], GRID[:, [2, 0, 1]]  # all are like the demos
 
 
-def solution(grid, weight, words="Turn it."):
-    return SimpleNamespace(answers=[grid], weight=weight, fits=True, program=SimpleNamespace(describe=lambda: [words]))
+def solution(grid, bits, words="Turn it."):
+    return SimpleNamespace(answers=[grid], bits=bits, fits=True, program=SimpleNamespace(describe=lambda: [words]))
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def solve(monkeypatch):
             name = "network"
 
             def propose(self, assignment, watcher):
-                candidates = credited(vote([grid for grid, _ in votes], [n for _, n in votes]), self.name, 1.0)
+                candidates = credited(vote([grid for grid, _ in votes], [n for _, n in votes]), self.name, 50)
                 return [Findings([candidates], Work(1, 1, (assignment.allowance.seconds or 0) / tasks))] * tasks
 
         methods = [SearchMethod(Search), *[Network()] * network]
@@ -84,24 +84,29 @@ def test_steps_give_each_task_a_fixed_amount_of_search_with_a_beat_for_each_slic
 
 
 def test_the_networks_votes_choose_among_programs_and_each_candidate_says_who_gave_it(solve):
-    solutions = [solution(ONE, 0.5, "Best."), solution(TWO, 0.4), solution(ONE, 0.1, "Longer."), solution(None, 9)]
-    [([ranked], _)] = solve(Allowance(steps=1), solutions, [(THREE, 3), (TWO, 1)])
-    assert [(one.grid.tolist(), one.share, one.origins) for one in ranked] == [
-        (THREE.tolist(), pytest.approx(0.375), (Origin("network", 0.75),)),
-        (TWO.tolist(), pytest.approx(0.325), (Origin("search", 0.4, ("Turn it.",), True), Origin("network", 0.25))),
-        (ONE.tolist(), pytest.approx(0.3), (Origin("search", 0.6, ("Best.",), True),)),
-    ]
+    solutions = [solution(ONE, 30, "Best."), solution(TWO, 34), solution(ONE, 35, "Longer."), solution(None, 36)]
+    [([ranked], _)] = solve(Allowance(steps=1), solutions, [(THREE, 1), (TWO, 3)])
+    assert ranked[0].grid.tolist() == TWO.tolist()
+    assert {str(one.grid): one.origins for one in ranked} == {
+        str(TWO): (Origin("network", 0.75, views=50), Origin("search", 1 / 3, ("Turn it.",), True, 34)),
+        str(ONE): (Origin("search", 2 / 3, ("Best.",), True, 30),),
+        str(THREE): (Origin("network", 0.25, views=50),),
+    }
 
 
 def test_a_program_whose_grid_is_unlike_the_demos_counts_for_less(solve):
-    [([[first, second]], _)] = solve(Allowance(steps=1), [solution(GRID, 1.0), solution(ONE, 0.5)])
-    assert (first.grid.tolist(), second.origins[0].weight) == (ONE.tolist(), pytest.approx(mixing.PROGRAM_DISCOUNT))
+    [([[first, _]], _)] = solve(Allowance(steps=1), [solution(GRID, 30), solution(ONE, 30)])
+    assert first.grid.tolist() == ONE.tolist()
 
 
-def test_the_network_weighs_little_untrained_and_nearly_one_after_a_run():
-    assert mixing.network_weight(8 * 0.001) < 0.01 < 0.95 < mixing.network_weight(100) < 1
+@pytest.mark.parametrize(("bits", "may_settle", "trains"), [(8, True, False), (8, False, True), (90, True, True)])
+def test_a_very_short_program_saves_the_networks_time(solve, monkeypatch, bits, may_settle, trains):
+    monkeypatch.setattr(mixing, "SKIPPING_CONFIDENCE", 0.7)  # these demos are too small for more
+    [(_, work)] = solve(Allowance(20, may_settle=may_settle), [solution(ONE, bits)], needs=0.1)
+    assert bool(work.steps) == trains
 
 
-def test_a_weak_leader_does_not_settle_a_task():
-    programs = [Candidate(ONE, 1, (Origin("search", 1, (), True),))]
-    assert [mixing.agrees(Candidate(ONE, share), programs) for share in (0.05, 0.9)] == [False, True]
+@pytest.mark.parametrize(("share", "bits", "settles"), [(0.9, 10, True), (0.05, 10, False), (0.9, 120, False)])
+def test_neither_a_weak_leader_nor_a_long_program_settles_a_task(solve, share, bits, settles):
+    [([programs], _)] = solve(Allowance(steps=1), [solution(ONE, bits)], network=False)
+    assert mixing.agrees(Candidate(ONE, share), programs) == settles

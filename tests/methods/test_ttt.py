@@ -128,7 +128,9 @@ def test_a_task_whose_votes_agree_ends_after_a_quarter_of_its_time(monkeypatch, 
     monkeypatch.setattr(Expectations, "broken", lambda *_: [])
     monkeypatch.setattr(ttt, "feed", lambda *_, **__: (draw for draw in ()))
     colour, fits = program or (0, False)
-    others = [[Candidate(np.full((1, 1), colour, np.uint8), 1, (Origin("search", 1, (), fits),))] * bool(program)]
+    others = [
+        [Candidate(np.full((1, 1), colour, np.uint8), 1, (Origin("search", 1, (), fits),), 0.9 * fits)] * bool(program)
+    ]
     tuners = [tuner_of(tiny_model(), snapshot_steps=4)]
     answer = solve_tasks(tuners, [TASK], 0, 399, may_settle=may_settle, others=others)
     assert steps <= answer.steps <= steps + 10

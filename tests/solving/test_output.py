@@ -43,9 +43,9 @@ def test_a_version_1_record_opens_whole_and_is_written_alike(tmp_path):
         ([[0, 1, 2], [3, 4, 5]], 0.75),
         ([[9]], 0.25),
     ]
-    assert entry.result.candidates[0][1].origins == (Origin("network", 0.25),)
+    assert entry.result.candidates[0][1].origins == (Origin("network", 0.25, views=entry.result.views),)
     written = (record.encode_settings("r", {}) + record.encode(entry)).decode()
-    assert re.sub(r',"origins":\[.*?\]', "", written) == RECORDED
+    assert re.sub(r',"origins":\[.*?\]|,"settled":false', "", written) == RECORDED
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import pytest
 from solver import Pair, Status, TaskResult
 from solver.arc.pairs import PairTable
 from solver.arc.submission import Candidate, Origin
+from solver.methods.voting import credited, vote
 from tests.helpers import make_task, pair_json, task_json, write_json
 from tools.evaluate.__main__ import main
 from tools.evaluate.exams import make_exam, unseen_pairs
@@ -15,7 +16,7 @@ WRONG = RIGHT + np.eye(4, dtype=np.uint8) * np.uint8([1, 1, 1, 0])
 
 
 def result_of(*tests):
-    return TaskResult(Status.TRAINED, [[Candidate(grid, 1 / len(test)) for grid in test] for test in tests])
+    return TaskResult(Status.TRAINED, [credited(vote(grids, [1] * len(grids)), "network") for grids in tests])
 
 
 def test_signals_leave_out_the_demos():
@@ -42,8 +43,8 @@ def test_misses_are_counted_by_cause(grids, fitted, cause):
 
 
 def test_a_demo_that_is_only_looked_up_does_not_count_as_fitted():
-    looked_up = Candidate(TASK.demos[0].output, 0.999, (Origin("demo", 1000), Origin("network", 0.1)))
-    asked = [[Candidate(WRONG, 1)], [looked_up, Candidate(WRONG, 0.001, (Origin("network", 0.9),))]]
+    looked_up = Candidate(TASK.demos[0].output, 0.999, (Origin("demo", 1), Origin("network", 0.1)))
+    asked = [*result_of([WRONG]).candidates, [looked_up, Candidate(WRONG, 0.001, (Origin("network", 0.9),))]]
     exam = make_exam(TASK, [RIGHT], [], with_demos=True)
     assert causes([exam], [TaskResult(Status.TRAINED, asked)]) == {"demos not fitted": 1}
 

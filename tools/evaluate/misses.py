@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from solver import TaskResult
 from solver.arc.scoring import rank_of
-from solver.arc.submission import ATTEMPTS, Candidate
-from solver.arc.tasks import Grid
-from solver.methods.repeats import DEMO, is_from_demo
+from solver.arc.submission import ATTEMPTS
+from solver.methods.confidence import rank
+from solver.methods.voting import NETWORK, SEARCH, only
 from solver.reports.outcomes import Outcome, judge
 from tools.evaluate.exams import Exam
 
@@ -16,7 +16,9 @@ def causes(exams: Sequence[Exam], results: Sequence[TaskResult]) -> Counter[str]
     """Each task counts once, shared among its unseen questions. The exams must include the demos."""
     counts: Counter[str] = Counter()
     for exam, result in zip(exams, results, strict=True):
-        questions = list(zip(map(_ranked_by_methods, result.candidates), exam.answers, strict=True))
+        # As if the solver did not look up the answer to a demo that it is asked for.
+        ranked = rank(exam.task, [only(candidates, (NETWORK, SEARCH)) for candidates in result.candidates])
+        questions = [([one.grid for one in test], answer) for test, answer in zip(ranked, exam.answers, strict=True)]
         fitted = all(rank_of(answer, grids) == 1 for grids, answer in questions[exam.unseen.stop :])
         for grids, answer in questions[exam.unseen]:
             outcome = judge(grids[: len(ATTEMPTS)], grids, answer)
@@ -24,13 +26,3 @@ def causes(exams: Sequence[Exam], results: Sequence[TaskResult]) -> Counter[str]
             cause = ("not generalised" if fitted else "demos not fitted") if wrong_cells else str(outcome)
             counts[cause] += 1 / exam.unseen.stop
     return counts
-
-
-def _ranked_by_methods(candidates: Sequence[Candidate]) -> list[Grid]:
-    """As if the solver did not look up the answer to a demo that it is asked for."""
-
-    def weight(candidate: Candidate) -> float:
-        return sum(origin.weight for origin in candidate.origins if origin.method != DEMO)
-
-    proposed = [candidate for candidate in candidates if weight(candidate) or not is_from_demo(candidate)]
-    return [candidate.grid for candidate in sorted(proposed, key=weight, reverse=True)]

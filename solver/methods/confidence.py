@@ -1,0 +1,68 @@
+"""Rank a test input's candidates by their probability of being right.
+
+The model is a conditional logit over the candidates and "none of them". `python -m tools.calibrate` fits it.
+"""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from solver.arc.submission import Candidate
+from solver.arc.tasks import Task
+from solver.grids.traits import Expectations
+from solver.methods.evidence import Evidence, Features, origin_of
+from solver.methods.voting import DEMO, NETWORK, SEARCH
+
+COEFFICIENTS = Path(__file__).with_name("confidence.json")
+CONTENDERS = 10  # of the grids that the network alone gave; the rest count among "none of them"
+OWN = NETWORK, SEARCH, DEMO
+
+# No record says how good an unknown solver is, so these are set and not fitted. An attempt's weight is its trust.
+DEMO_LOGIT = 30.0
+TRUSTED_ODDS, AGREEING_ODDS = 2.0, 8.0
+
+
+@cache
+def shipped_coefficients() -> Features:
+    return Features(**json.loads(COEFFICIENTS.read_bytes()))
+
+
+def contenders(pooled: Sequence[Candidate]) -> tuple[list[Candidate], list[Candidate]]:
+    """Those that are judged, and the rest."""
+    rest = [one for one in pooled if all(origin.method == NETWORK for origin in one.origins)][CONTENDERS:]
+    left_out = set(rest)
+    return [one for one in pooled if one not in left_out], rest
+
+
+def probabilities(logits: np.ndarray) -> np.ndarray:
+    """Along the last axis, beside "none of them", whose logit is 0."""
+    return np.exp(logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True, initial=0.0))
+
+
+def rank(task: Task, pooled: Sequence[Sequence[Candidate]], model: Features | None = None) -> list[list[Candidate]]:
+    """Each test input's pooled candidates with their confidence, best first. The network alone keeps its order."""
+    expectations, coefficients, ranked = Expectations(task.demos), model or shipped_coefficients(), []
+    for test, candidates in enumerate(pooled):
+        evidence, (judged, rest) = Evidence(task, expectations, test, candidates), contenders(candidates)
+        logits = [math.sumprod(evidence.features(one), coefficients) + _unfitted_logit(one) for one in judged]
+        chances = probabilities(np.array(logits)).tolist()
+        order = list(range(len(judged)))
+        if any(origin.method != NETWORK for one in judged for origin in one.origins):
+            order.sort(key=lambda index: -logits[index])
+        ranked.append([replace(judged[index], confidence=chances[index]) for index in order])
+        ranked[-1] += [replace(one, confidence=0.0) for one in rest]
+    return ranked
+
+
+def _unfitted_logit(candidate: Candidate) -> float:
+    """A solver that is seldom right is right still less often where it stands alone: hence the square."""
+    if demo := origin_of(candidate, DEMO):
+        return DEMO_LOGIT + math.log(demo.weight)
+    trusts = [origin.weight for origin in candidate.origins if origin.method not in OWN]
+    alone = math.log(TRUSTED_ODDS * trusts.pop(0) ** 2) if trusts and len(trusts) == len(candidate.origins) else 0.0
+    return alone + sum(math.log1p(AGREEING_ODDS * trust) for trust in trusts)
