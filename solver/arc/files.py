@@ -160,7 +160,7 @@ class FileKind(NamedTuple):
     matches: Callable[[Path], bool]  # given a file that is not empty; raising InputError or OSError means no
 
 
-def prepare_output(path: PathLike, inputs: Iterable[PathLike], kind: FileKind | None = None) -> None:
+def prepare_output(path: PathLike, inputs: Iterable[PathLike], kind: FileKind) -> None:
     """Refuse, before any work is done, an output that cannot be written, is one of `inputs` or is not of this kind."""
     target = Path(os.path.realpath(as_path(path)))
     if os.path.isdir(path) or os.fspath(path).endswith(("/", os.sep)):
@@ -179,14 +179,14 @@ def prepare_output(path: PathLike, inputs: Iterable[PathLike], kind: FileKind | 
         raise InputError(f"{path}: cannot be written: {error.strerror}") from None
 
 
-def _check_replaceable(path: Path, inputs: Iterable[PathLike], kind: FileKind | None) -> None:
+def _check_replaceable(path: Path, inputs: Iterable[PathLike], kind: FileKind) -> None:
     if not path.is_file():
         raise InputError(f"{path}: the output must be a regular file, not a device or a pipe")
     if any(os.path.exists(source) and path.samefile(source) for source in inputs):
         raise InputError(f"{path}: this file is an input of the run; choose another output")
     if not os.access(path, os.W_OK):
         raise InputError(f"{path}: cannot be written: it is read-only")
-    if kind and path.stat().st_size and not is_of_kind(path, kind):
+    if path.stat().st_size and not is_of_kind(path, kind):
         raise InputError(f"{path}: is not {kind.name}, so it is not replaced; move it, or choose another output")
 
 

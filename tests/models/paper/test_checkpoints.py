@@ -153,6 +153,13 @@ def test_a_file_that_is_no_checkpoint_is_refused_and_never_run(cli, checkpoint, 
     assert message in said
 
 
+IMPORT_BOTH = """
+from solver.cli import main
+for name in "unet", "vit":
+    print("exit", main(["import-varc", name, "--out", name]))
+"""
+
+
 def test_a_short_name_downloads_from_a_stand_in_for_the_hub(checkpoint, tmp_path):
     torch.save(checkpoint, tmp_path / "c.pt")
     content = (tmp_path / "c.pt").read_bytes()
@@ -174,12 +181,9 @@ def test_a_short_name_downloads_from_a_stand_in_for_the_hub(checkpoint, tmp_path
         threading.Thread(target=server.serve_forever, daemon=True).start()
         hub = {"HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}", "HF_HOME": str(tmp_path), "no_proxy": "*"}
         environment = {name: value for name, value in os.environ.items() if not name.startswith("HF_")} | hub
-        script = (
-            "from solver.cli import main\nfor x in 'unet', 'vit': print('exit', main(['import-varc', x, '--out', x]))"
-        )
         environment["PYTHONPATH"] = str(ROOT)
         done = subprocess.run(
-            [sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True
+            [sys.executable, "-c", IMPORT_BOTH], cwd=tmp_path, env=environment, capture_output=True, text=True
         )
         server.shutdown()
     assert re.findall("exit (.)", done.stdout) == ["0", "1"], done.stderr

@@ -23,6 +23,13 @@ from tests.helpers import (
 )
 
 
+@pytest.fixture(autouse=True)
+def quick_training(monkeypatch):
+    """In bfloat16 a tiny model spends its time on building a product for each new shape of batch."""
+    monkeypatch.setenv("ARC_SOLVER_PRECISION", "float32")
+    train_in_process(monkeypatch)
+
+
 def test_the_rate_changes_once_per_epoch_as_published():
     recipe = PRESETS["vit-18m"].ttt_recipe(on_gpu=True)
     assert (recipe.batch, recipe.rate, recipe.clip_norm, recipe.dropout, recipe.length(3 * 51)) == (
@@ -71,8 +78,7 @@ def widen(grid):
     ("model", "small", "steps"),
     [("vit-6m", ["width=64", "depth=2", "hidden=64", "patch=1"], 400), ("unet-7m", ["width=32", "groups=2"], 200)],
 )
-def test_a_small_model_learns_a_task_through_the_commands(cli, tmp_path, monkeypatch, model, small, steps):
-    train_in_process(monkeypatch)
+def test_a_small_model_learns_a_task_through_the_commands(cli, tmp_path, model, small, steps):
     task, answer = make_task("mine", widen, 0, demos=30, side=3)
     tasks, weights, out = (
         write_json(tmp_path / "mine.json", task_json(task, answer)),
@@ -89,8 +95,7 @@ def test_a_small_model_learns_a_task_through_the_commands(cli, tmp_path, monkeyp
     assert json.loads(out.read_text())["mine"][0]["attempt_1"] == answer.tolist()
 
 
-def test_the_check_counts_exact_pairs_and_compares_with_the_checkpoints_record(cli, tmp_path, monkeypatch):
-    train_in_process(monkeypatch)
+def test_the_check_counts_exact_pairs_and_compares_with_the_checkpoints_record(cli, tmp_path):
     task, answer = make_task("mine", lambda grid: np.full((1, 2), 7, np.uint8), 0, demos=8, side=3)
     content, weights = task_json(task, answer), tmp_path / "w"
     small = "--set", "width=32", "depth=1", "heads=2", "canvas=8", "scale=2", "translation=none", "rate=0.01"
