@@ -12,11 +12,11 @@ import torch
 from solver import Pair, Task
 from solver.arc.corpus import load_corpus
 from solver.arc.pairs import PairTable
-from solver.grids.examples import Dataset
 from solver.grids.views import Views
 from solver.methods.network.fine_tuner import FineTuner
 from solver.models.compact.batches import make_batch
 from solver.models.compact.config import CompactConfig
+from solver.models.examples import Dataset
 from solver.models.families import build_model
 from solver.models.paper.config import UNetConfig, ViTConfig
 from solver.models.settings import ttt_configs
@@ -107,12 +107,13 @@ def fixture_logits(model):
 
 
 def train_in_process(monkeypatch):
-    """Spares `train` the start of a process, and the drawing of its chart."""
+    """Spares `train` its own process, the one that counts GPUs, and the drawing of its chart."""
 
     def run(plan, data, devices, launcher):
         train_offline(plan, data, torch.device("cpu"), lambda: False, loader_threads=0)
 
     monkeypatch.setattr(launch, "_run_ranks", run)
+    monkeypatch.setattr("solver.workers.devices._gpu_count", lambda seconds: 0)
     monkeypatch.setattr("solver.cli.train._chart", lambda weights: None)
 
 

@@ -7,8 +7,8 @@ from solver.arc.files import read_json
 from solver.arc.pairs import PairTable
 from solver.arc.parsing import parse_pair
 from solver.arc.sources import read_arckit
-from solver.grids.fingerprints import fingerprints
 from solver.learning.exclusions import EXCLUSIONS
+from solver.training.fingerprints import fingerprints
 
 # Every version of ARC-AGI-1 and ARC-AGI-2 that arckit has, since some tasks were corrected between them.
 VERSIONS = ("arc1", "arcagi_aa922be", "kaggle2024", "arcagi2_f3283f7", "kaggle2025_250808")

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
-from solver.grids.examples import Examples
 from solver.learning.precision import autocast
+from solver.models.examples import Examples
 from solver.models.interface import Model, Vote
 
 

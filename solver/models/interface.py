@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from solver.arc.tasks import Grid
-from solver.grids.examples import Examples
+from solver.models.examples import Examples
 from solver.models.settings import Inputs
 
 

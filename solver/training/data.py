@@ -12,8 +12,8 @@ from solver.arc.corpus import load_sources, packed_files
 from solver.arc.errors import InputError
 from solver.arc.pairs import PairTable
 from solver.arc.sources import Source, source_files
-from solver.grids.fingerprints import fingerprints
 from solver.learning.exclusions import is_excluded
+from solver.training.fingerprints import fingerprints
 
 log = logging.getLogger(__name__)
 

@@ -13,12 +13,12 @@ import torch.distributed as dist
 from torch.nn.parallel import DistributedDataParallel
 
 from solver.arc.errors import InputError, SolverError
-from solver.grids.examples import Dataset
 from solver.learning.backward import fastest_backward
 from solver.learning.dataloader import feed
 from solver.learning.loop import Pace, Step, Trainer, by_clock, by_steps
 from solver.learning.precision import fast_dtype
 from solver.learning.prediction import predict
+from solver.models.examples import Dataset
 from solver.models.interface import Stream
 from solver.training.checkpoints import Saver, Start, find_start
 from solver.training.data import TrainingData

@@ -6,8 +6,8 @@ from solver import Pair, load_solutions, load_tasks
 from solver.arc.corpus import load_corpus
 from solver.arc.files import read_json
 from solver.arc.pairs import PairTable
-from solver.grids.fingerprints import fingerprints
 from solver.learning.exclusions import EXCLUSIONS, is_excluded
+from solver.training.fingerprints import fingerprints
 from tests.helpers import make_task, shared_file
 from tools.exclusions import build
 

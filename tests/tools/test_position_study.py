@@ -102,7 +102,8 @@ def test_a_small_model_learns_to_write_unseen_grids_and_their_width():
 
 def test_the_command_writes_its_figures_says_what_data_is_lacking_and_resumes(tmp_path, capsys):
     data = write_json(tmp_path / f"{plan.LINES_TASK}.json", list(map(pair_json, lines(60))))
-    arguments = ["--data", str(data), "--out", str(tmp_path), "--quick", "--steps", "1", "--workers", "1"]
+    arguments = ["--data", str(data), "--out", str(tmp_path), "--quick", "--steps", "1", "--devices", "cpu"]
+    arguments += ["--workers", "1"]
     assert command.main([*arguments, "--figures", "3"]) == 0
     assert "Too little data" in capsys.readouterr().out
     for path in (tmp_path / "trials").iterdir():

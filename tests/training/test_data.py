@@ -4,10 +4,10 @@ import pytest
 from solver import Pair
 from solver.arc.corpus import load_corpus
 from solver.arc.pairs import PairTable
-from solver.grids.fingerprints import fingerprints
 from solver.models.headers import read_header
 from solver.models.interface import Stream
 from solver.training.data import load_data, split_validation
+from solver.training.fingerprints import fingerprints
 from tests.helpers import TINY, TINY_VIT, dataset_of, make_task, pair_json, task_json, tiny_model, write_json
 from tools.plain.answers import canonical
 

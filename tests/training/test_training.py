@@ -125,7 +125,7 @@ def test_bad_settings_are_refused_before_the_data_is_read(cli, tmp_path, options
 
 
 def test_sigterm_saves_a_timed_run(data, tiny_weights, tmp_path):
-    options = "--out", tmp_path / "w", "--weights", tiny_weights, "--workers", 1, "--budget", "20s"
+    options = "--out", tmp_path / "w", "--weights", tiny_weights, "--devices", "cpu", "--workers", 1, "--budget", "20s"
     command = solver_command("train", "--data", data, *options)
     with subprocess.Popen(command, cwd=ROOT, stderr=subprocess.PIPE, text=True) as process:
         logged = next(line for line in process.stderr if "samples/s" in line)
@@ -136,6 +136,6 @@ def test_sigterm_saves_a_timed_run(data, tiny_weights, tmp_path):
 
 
 def test_data_that_is_all_excluded_is_refused(cli, tmp_path):
-    code, said = cli("train", "--data", "arc2-eval", "--out", tmp_path / "w", "--steps", 1)
+    code, said = cli("train", "--data", "arc2-eval", "--out", tmp_path / "w", "--steps", 1, "--devices", "cpu")
     assert code == 2
     assert "no pair is left" in said

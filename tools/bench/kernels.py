@@ -11,16 +11,17 @@ from torch import Tensor
 
 from solver import Task
 from solver.arc.pairs import PairTable
-from solver.grids import views, windows
-from solver.grids.examples import Dataset, Examples
-from solver.grids.fingerprints import fingerprints
+from solver.grids import views
+from solver.models import windows
 from solver.models.compact import decoding, muon, ops
 from solver.models.compact.batches import make_batch
 from solver.models.compact.inputs import packing
 from solver.models.compact.inputs.table import POOLS
 from solver.models.compact.model import CODE_STARTS, FEATURES
+from solver.models.examples import Dataset, Examples
 from solver.models.paper import canvas
 from solver.models.paper.dropout import keep_hashed
+from solver.training.fingerprints import fingerprints
 from tools.bench.workload import seconds_for, small_and_large
 from tools.plain import answers as plain_answers
 from tools.plain import canvas as plain_canvas

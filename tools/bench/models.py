@@ -13,11 +13,11 @@ from torch.utils import flop_counter
 
 from solver import Task
 from solver.arc.corpus import load_corpus
-from solver.grids.examples import Dataset
 from solver.learning.backward import Backward
 from solver.learning.dataloader import feed
 from solver.learning.precision import dtype_name
 from solver.models.catalogue import PRESETS
+from solver.models.examples import Dataset
 from solver.models.headers import shipped_weights
 from solver.models.interface import Model, Stream
 from solver.models.store import load_model, new_model

@@ -5,9 +5,9 @@ from fractions import Fraction
 
 import numpy as np
 
-from solver.grids.examples import Examples
 from solver.grids.views import Views
 from solver.models.compact.inputs.table import INPUTS
+from solver.models.examples import Examples
 from tools.plain import sites as plain_sites
 from tools.plain.answers import plain_view
 from tools.plain.groups import (

@@ -13,7 +13,6 @@ import torch
 from solver.arc.errors import InputError
 from solver.arc.submission import Candidate
 from solver.arc.tasks import MAX_SIDE, Grid, Pair, Task
-from solver.grids.windows import find_window
 from solver.learning.dataloader import feed
 from solver.learning.loop import Pace, by_clock, by_steps
 from solver.learning.prediction import predict
@@ -23,6 +22,7 @@ from solver.methods.network.fine_tuner import FineTuner
 from solver.methods.network.variants import TaskVariants
 from solver.methods.tally import Tally
 from solver.models.interface import Attention, Stream, require_finite
+from solver.models.windows import find_window
 
 CHECK_STEPS = 32  # between looks at the loss, which make a GPU wait
 MATURE_STEPS = 100  # votes from earlier in a run count for less, unless the recipe gives a length for that

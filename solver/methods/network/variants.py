@@ -6,8 +6,8 @@ import numpy as np
 
 from solver.arc.pairs import PairTable
 from solver.arc.tasks import Grid, Pair, Task
-from solver.grids.examples import Dataset, Examples
 from solver.grids.views import apply_view, draw_variants, undo_view
+from solver.models.examples import Dataset, Examples
 
 SIZE_CHOICES = (0, 0, 1)  # which size rule each round takes, in turn, where several fit the demos
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
-from solver.grids.examples import Examples
 from solver.grids.views import Views, composition_table, draw_views
 from solver.models.compact.chunks import CHUNK, chunks_needed
 from solver.models.compact.config import CompactRecipe
 from solver.models.compact.inputs.packing import PADDING_RANK, pack
 from solver.models.compact.inputs.table import links_of
+from solver.models.examples import Examples
 from solver.models.interface import Batch, Draw, Stream
 
 SMALL_GRID_BIAS = 0.75  # a pair is drawn in proportion to its cost to the power of minus this

@@ -9,7 +9,6 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from solver.arc.tasks import COLOURS
-from solver.grids.examples import NO_WINDOW, Examples
 from solver.grids.views import SYMMETRIES, draw_views, unchanged_views, undo_view, viewed_shape
 from solver.models.compact.batches import CellBatch, CellSampler, make_batch
 from solver.models.compact.chunks import CHUNK, chunks_needed
@@ -19,6 +18,7 @@ from solver.models.compact.inputs.table import CODE_VALUES, CODES, INPUTS, code_
 from solver.models.compact.layers import AttentionBlock, BatchContext, CopyHead, LinkBlock
 from solver.models.compact.muon import Muon
 from solver.models.compact.ops import chunked, embed
+from solver.models.examples import NO_WINDOW, Examples
 from solver.models.interface import Attention, InputAxis, Model, Stream, Vote, require_finite
 from solver.models.positions import sinusoids
 from solver.models.settings import Inputs

@@ -63,7 +63,7 @@ def add_orthogonalised(
             for row in range(height):
                 turned[column, row] = band[row, column]
         gram, factor, factors, spare, half_way = squares[0], squares[1], squares[2], squares[3], squares[4]
-        _multiply(turned, turned, gram, (side, side, width), np.bool_(True), tile)
+        _multiply(turned, turned, gram, (side, side, width), True, tile)
         trace = 1e-24
         for row in range(side):
             trace += gram[row, row]
@@ -71,25 +71,25 @@ def add_orthogonalised(
             for column in range(0, side, tile.itemsize):
                 store(gram, row, column, load(gram, row, column, tile) * (1 / trace))
         for iteration in range(ITERATIONS):
-            _multiply(gram, gram, factor, (side, side, side), np.bool_(True), tile)
+            _multiply(gram, gram, factor, (side, side, side), True, tile)
             for row in range(side):
                 for column in range(0, side, tile.itemsize):
                     terms = load(factor, row, column, tile) * quintic + load(gram, row, column, tile) * cubic
                     store(factor, row, column, terms)
                 factor[row, row] += linear
-            if iteration < ITERATIONS - 1:
-                _multiply(gram, factor, half_way, (side, side, side), np.bool_(True), tile)
-                _multiply(factor, half_way, gram, (side, side, side), np.bool_(True), tile)
+            # Rounding keeps the factors from quite commuting, so their product is taken whole.
+            products = (factor, factors, spare), (gram, factor, half_way), (factor, half_way, gram)
+            for index in range(0 if iteration else 1, 3 if iteration < ITERATIONS - 1 else 1):
+                left, right, out = products[index]
+                _multiply(left, right, out, (side, side, side), index > 0, tile)
             if iteration:
-                # Rounding keeps the factors from quite commuting, so their product is taken whole.
-                _multiply(factor, factors, spare, (side, side, side), np.bool_(False), tile)
+                factors, spare = spare, factors
             else:
-                factor, spare = spare, factor
-            factors, spare = spare, factors
+                factors, factor = factor, factors
         for row in range(side):
             for column in range(side):
                 spare[row, column] = factors[column, row]
-        _multiply(spare, band, result, (side, length, height), np.bool_(False), tile)
+        _multiply(spare, band, result, (side, length, height), False, tile)
         scale = np.float32(rate / np.sqrt(trace))
         for row in range(height):
             at = np.uintp(top + row)

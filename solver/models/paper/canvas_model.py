@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from solver.grids.examples import Examples
+from solver.models.examples import Examples
 from solver.models.interface import Batch, Draw, Model, Sampler, Stream, Vote, require_finite
 from solver.models.paper.canvas import (
     BACKGROUND,

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.arc.tasks import MAX_SIDE
-from solver.grids.examples import NO_WINDOW, Examples
 from solver.grids.jit import inner, kernel
 from solver.grids.objects import (
     LEFT,
@@ -25,6 +24,7 @@ from solver.models.compact.inputs.links import NEAREST, NO_LINK, find_links
 from solver.models.compact.inputs.relations import bordering_tallies, find_relations
 from solver.models.compact.inputs.sites import Sites, find_sites, match_sites, nearest_figures
 from solver.models.compact.inputs.table import CODES, LINKS, POOLS, pool_at
+from solver.models.examples import NO_WINDOW, Examples
 
 GROUP_POOLS = pool_at("region"), pool_at("object"), pool_at("colour")  # in the order of `label_groupings`
 ROW_POOL, COLUMN_POOL, SITE_POOL, PLACE_POOL, SHAPE_POOL = map(pool_at, ("row", "column", "site", "place", "shape"))

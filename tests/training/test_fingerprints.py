@@ -2,7 +2,7 @@ import numpy as np
 
 from solver import Pair
 from solver.arc.pairs import PairTable
-from solver.grids.fingerprints import fingerprints
+from solver.training.fingerprints import fingerprints
 from tests.helpers import random_grid
 from tools.plain.answers import canonical, plain_view
 

@@ -8,7 +8,7 @@ import numpy as np
 from solver.arc.pairs import PairTable
 from solver.arc.tasks import Grid
 from solver.grids.sizes import SizeRule, fit_size_rule
-from solver.grids.windows import fit_windows
+from solver.models.windows import fit_windows
 
 NO_WINDOW = -1
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from solver import Pair
-from solver.grids.examples import NO_WINDOW
-from solver.grids.windows import find_window
+from solver.models.examples import NO_WINDOW
+from solver.models.windows import find_window
 from tests.helpers import dataset_of, random_grid, random_grids
 from tools.plain import answers as plain
 
