@@ -10,10 +10,10 @@ from solver.programs.directions import DIRECTIONS
 from solver.programs.language import DOWNS, RIGHTS, TURNS, Named, Operation, Sort, Term, Turn, operation, terms_of
 from solver.programs.objects import Objects
 from solver.programs.strokes import FAR, Origin, Path, Strokes, blocks, clearance, copies, paths, rays
-from solver.programs.templates import MAX_SCALE, find_gaps, match_templates
+from solver.programs.templates import MAX_SCALE, match_templates
 
 _DOWN, _RIGHT = DOWNS[:, None], RIGHTS[:, None]
-_TARGETS = [term for term in partners.PARTNERS if term.operation not in (partners.contained, partners.turned_twin)]
+_TARGETS = partners.PARTNERS
 
 # The aims of each action, of which a rule takes one. Directions share eight slots, and partners have one each.
 AIMS: dict[Operation, Sequence[Term | None]] = {}
@@ -67,20 +67,15 @@ def frame(objects: Objects, by: int) -> Strokes:
     return _grown_box(objects, by, True)
 
 
-def _centred(objects: Objects, centre: np.ndarray, source: Any, turn: Any = 0, scale: int = 1) -> Strokes:
-    tall, wide = objects.tall[source] * scale, objects.wide[source] * scale
+def _centred(objects: Objects, centre: np.ndarray, source: Any, turn: Any = 0) -> Strokes:
+    tall, wide = objects.tall[source], objects.wide[source]
     tall, wide = (wide, tall) if turn & 4 else (tall, wide)
-    return copies(objects, (centre[0] - tall + 1) // 2, (centre[1] - wide + 1) // 2, source, turn, scale)
+    return copies(objects, (centre[0] - tall + 1) // 2, (centre[1] - wide + 1) // 2, source, turn)
 
 
 @action(2, "draw it {}", TURNS)
 def turn_over(objects: Objects, turn: Turn) -> Strokes:
     return _centred(objects, objects.centre, np.arange(objects.count), turn)
-
-
-@action(5, "draw it {} times as large", [2, 3])
-def enlarge(objects: Objects, scale: int) -> Strokes:
-    return _centred(objects, objects.centre, np.arange(objects.count), scale=scale)
 
 
 @action(3, "complete it from a fuller one, {}", Likeness)
@@ -89,12 +84,6 @@ def complete(objects: Objects, likeness: Likeness) -> Strokes:
     scales = MAX_SCALE if likeness is Likeness.TURNED_AND_SCALED_AS_NEEDED else 1
     source, turn, scale, top, left = match_templates(objects, turns, scales, likeness != Likeness.WHATEVER_ITS_COLOURS)
     return copies(objects, top, left, source, turn, scale)
-
-
-@action(5, "draw it in the gap that it fits best, {}", list(Likeness)[:2])
-def nest(objects: Objects, likeness: Likeness) -> Strokes:
-    source, turn, top, left = find_gaps(objects, 8 if likeness else 1)
-    return copies(objects, top, left, source, turn)
 
 
 # In directions
@@ -106,7 +95,7 @@ def _moved(objects: Objects, down: Any, right: Any, turn: Any = 0, times: Any = 
     return copies(objects, objects.top + down, objects.left + right, turn=turn, times=times, down=down, right=right)
 
 
-@action(1.5, "draw it one step @", aims=DIRECTIONS)
+@action(2.5, "draw it one step @", aims=DIRECTIONS)
 def step(objects: Objects) -> Strokes:
     return _moved(objects, 1, 1)
 
@@ -139,16 +128,9 @@ def slide(objects: Objects, limit: Limit) -> Strokes:
     return _moved(objects, steps, steps, times=met if limit % 2 else 1)
 
 
-@action(
-    0, "cast rays from its {} @, {}", list(Origin)[:2], [*list(Path)[:4], Path.ACROSS_WHAT_IT_LIES_ON], aims=DIRECTIONS
-)
+@action(-0.7, "cast rays from its {} @, {}", Origin, [*list(Path)[:4], Path.ACROSS_WHAT_IT_LIES_ON], aims=DIRECTIONS)
 def ray(objects: Objects, origin: Origin, path: Path) -> Strokes:
     return rays(objects, origin, path)
-
-
-@action(3.5, "cast a ray from its centre @, {}", list(Path)[:3], aims=DIRECTIONS)
-def central_ray(objects: Objects, path: Path) -> Strokes:
-    return rays(objects, Origin.CENTRE, path)
 
 
 @action(3.5, "cast rays from its edge @, {}", list(Path)[4:6], aims=DIRECTIONS)
@@ -190,13 +172,6 @@ def move_onto(objects: Objects) -> Strokes:
     return _centred(objects, objects.centre[:, _targets(objects)], _itself(objects))
 
 
-@action(4, "line it up with @, keeping to its {}", ["columns", "rows"], aims=_TARGETS)
-def align(objects: Objects, kept: str) -> Strokes:
-    other = _targets(objects)
-    top, left = (objects.top, objects.left[other]) if kept == "rows" else (objects.top[other], objects.left)
-    return copies(objects, top, left, _itself(objects))
-
-
 @action(3, "draw it {} about the centre of @", TURNS[:3], aims=_TARGETS)
 def reflect(objects: Objects, turn: Turn) -> Strokes:
     rows, cols = objects.centre[:, _targets(objects)]
@@ -205,35 +180,10 @@ def reflect(objects: Objects, turn: Turn) -> Strokes:
     return copies(objects, top, left, _itself(objects), turn)
 
 
-@action(4, "repeat it at the step that leads to @", aims=_TARGETS)
-def carry_on(objects: Objects) -> Strokes:
-    down, right = (objects.centre[:, _targets(objects)] - objects.centre[:, None]) // 2
-    times = 30 * ((down != 0) | (right != 0))
-    return copies(objects, objects.top, objects.left, _itself(objects), times=times, down=down, right=right)
-
-
-@action(5, "repeat @ through it, with gaps of {}", [0, 1], aims=_TARGETS)
-def repeat_partner(objects: Objects, gap: int) -> Strokes:
-    other = _targets(objects)
-    sides = np.array([objects.tall, objects.wide])
-    offset = objects.centre[:, None] - objects.centre[:, other]
-    down, right = np.sign(offset) * (abs(offset) >= sides[:, other]) * (sides[:, other] + gap)
-    times = 30 * ((down != 0) | (right != 0)) * (objects.size[other] <= 30)
-    return copies(objects, objects.top[other] + down, objects.left[other] + right, other, 0, 1, times, down, right)
-
-
 @action(3, "connect it to @, first {}", Route, aims=_TARGETS)
 def connect(objects: Objects, route: Route) -> Strokes:
     return paths(objects, _targets(objects), route)
 
 
-@action(4, "fill the box around it and @, grown by {}", [0, -1], aims=_TARGETS)
-def span(objects: Objects, by: int) -> Strokes:
-    other = _targets(objects)
-    top, left = np.minimum(objects.boxes[:, :2], objects.boxes[other, :2]).transpose(2, 0, 1)
-    bottom, right = np.maximum(objects.boxes[:, 2:4], objects.boxes[other, 2:4]).transpose(2, 0, 1)
-    return blocks(objects, top - by, left - by, np.where(other < 0, -1, bottom + by), right + by)
-
-
 ACTIONS = terms_of(Sort.ACTION)
-MOVES = {turn_over, nest, step, jump, beside, mirror, slide, project, move_onto, align, reflect, stamp, stamp_corner}
+MOVES = {turn_over, step, jump, beside, mirror, slide, project, move_onto, reflect, stamp, stamp_corner}

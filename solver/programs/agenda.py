@@ -13,7 +13,7 @@ from solver.programs.program import Program
 
 MAX_BITS, MARGIN_BITS = 150.0, 6.0  # of a program; and by how many it may be longer than the best so far
 MAX_BYTES = 400 << 20  # of the values that are kept
-BROKEN_TRAIT_BITS = 4.0  # for each trait of all the demos that an answer lacks
+BROKEN_TRAIT_BITS = 7.0  # for each trait of all the demos that an answer lacks
 KEPT_FINDS = 8
 
 type Job = Callable[..., Iterator[float]]  # yields the work that it has done since it last did

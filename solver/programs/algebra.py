@@ -7,22 +7,18 @@ from typing import Any
 import numpy as np
 
 from solver.arc.tasks import Grid
-from solver.programs import cell_attributes as cells
-from solver.programs import parses, repair
+from solver.programs import parses
 from solver.programs.language import (
-    AXES,
     COLOURS_BY_NAME,
     NONE,
     TURNS,
-    End,
-    Line,
     Named,
     Sort,
     Turn,
     operation,
 )
-from solver.programs.repair import Regularity, turned
-from solver.programs.scene import Cut, Scene, extremes, tally
+from solver.programs.repair import turned
+from solver.programs.scene import Cut, Scene, tally
 
 on_scenes = partial(operation, Sort.GRID)
 
@@ -61,103 +57,13 @@ def fixed_back(scene: Scene, colour: int) -> Scene | None:
     return scene.with_backs([int(colour)] * len(scene.grids)) if shared else None
 
 
-# Symmetries and colours
+# Symmetries
 
 
 @on_scenes(1, "draw it {}", TURNS)
 @each_grid
 def turn(grid: Grid, back: int, symmetry: Turn) -> Grid:
     return turned(grid, symmetry)
-
-
-@on_scenes(4, "erase all that is {}", COLOURS_BY_NAME)
-def erase(scene: Scene, colour: int) -> Scene | None:
-    shared = scene.shared_colours[colour]
-    return scene.with_cells(np.where(scene.cells == colour, scene.back, scene.cells)) if shared else None
-
-
-@on_scenes(5, "erase the colour with the {} area", End)
-def erase_extreme(scene: Scene, end: End) -> Scene:
-    return scene.with_cells(np.where(scene.cells == extremes(scene.counts)[end, scene.grid], scene.back, scene.cells))
-
-
-@on_scenes(6, "swap its two colours")
-@each_grid
-def swap(grid: Grid, back: int) -> Grid | None:
-    low, high = grid.min(), grid.max()
-    return low + high - grid if ((grid == low) | (grid == high)).all() else None
-
-
-@on_scenes(6, "give each cell that is in no 2x2 block of its colour the colour of the nearest such block")
-def denoise(scene: Scene) -> Scene:
-    solid = scene[cells.square] > 1
-    votes = np.where(np.append(solid, False)[scene.steps], scene.neighbours, NONE)
-    colours = extremes(tally(np.arange(len(solid)), votes, len(solid)))[0]
-    return scene.with_cells(np.where(solid, scene.cells, np.where(colours == NONE, scene.back, colours)))
-
-
-# Symmetry and period
-
-
-def _hiding(grid: Grid, hidden: np.ndarray) -> Grid:
-    return np.where(hidden, NONE, grid).astype(np.uint8)
-
-
-def _mended(grid: Grid, hidden: np.ndarray, regularity: Regularity) -> Grid:
-    common = int(np.bincount(grid[~hidden], minlength=1).argmax())
-    filled = repair.inpaint(_hiding(grid, hidden), common, regularity)
-    return np.where(filled == NONE, grid, filled)
-
-
-@on_scenes(1, "fill in all that is {} by the grid's {}", COLOURS_BY_NAME, list(Regularity)[:3])
-def mend(scene: Scene, colour: int, regularity: Regularity) -> Scene | None:
-    if not all((grid == colour).any() for grid in scene.grids):
-        return None
-    return scene.with_grids([_mended(grid, grid == colour, regularity) for grid in scene.grids])
-
-
-def odd_patch(grid: Grid) -> np.ndarray:
-    """The cells of the colour without which the grid is most regular; if some colours form a block, one of those."""
-    colours = np.unique(grid).tolist()
-    colours = [colour for colour in colours if _is_block(grid == colour)] or colours
-    maps = (repair.find_maps(_hiding(grid, grid == colour), NONE, 0xFF, 1 << 20, 3) for colour in colours)
-    return grid == colours[int(np.argmax([found[:, 3].sum() for found in maps]))]
-
-
-@on_scenes(7, "fill in the colour that spoils the grid's symmetries and periods")
-@each_grid
-def mend_patch(grid: Grid, back: int) -> Grid:
-    return _mended(grid, odd_patch(grid), Regularity.SYMMETRIES_AND_PERIODS)
-
-
-@on_scenes(4, "complete the drawing's {}", list(Regularity)[1:])
-@each_grid
-def complete(grid: Grid, back: int, regularity: Regularity) -> Grid:
-    count = 3 if regularity is Regularity.SYMMETRIES else 4 if regularity is Regularity.PERIODS else 2
-    filled = repair.inpaint(_hiding(grid, grid == back), NONE, regularity, count, (0.5,))
-    return np.where(filled == NONE, back, filled)
-
-
-@on_scenes(5, "give each cell the commonest colour of its images under the grid's {}", list(Regularity)[:3])
-@each_grid
-def regularise(grid: Grid, back: int, regularity: Regularity) -> Grid:
-    return repair.majority(grid, back, regularity, 7 if regularity is Regularity.SYMMETRIES else 40)
-
-
-def _continued(line: np.ndarray, back: int) -> np.ndarray:
-    drawn = np.flatnonzero(line != back)
-    if len(drawn) < 2:
-        return line
-    seen = line[drawn[0] : drawn[-1] + 1].tobytes()
-    period = next(step for step in range(1, len(seen) + 1) if seen[step:] == seen[: len(seen) - step])
-    return line[drawn[0] + (np.arange(len(line)) - drawn[0]) % period]
-
-
-@on_scenes(7, "continue the pattern of each {}", AXES)
-@each_grid
-def continue_lines(grid: Grid, back: int, line: Line) -> Grid:
-    symmetry = Turn.TRANSPOSED * (line is Line.COLUMN)
-    return turned(np.array([_continued(row, back) for row in turned(grid, symmetry)]), symmetry)
 
 
 # Cutting
@@ -179,32 +85,23 @@ class Lines(Named):
     ROWS_AND_COLUMNS, ROWS, COLUMNS = range(3)
 
 
-def _keeping(rows: np.ndarray, cols: np.ndarray, lines: Lines = Lines.ROWS_AND_COLUMNS) -> Cut:
-    return Cut(rows | (lines is Lines.COLUMNS), cols | (lines is Lines.ROWS))
-
-
 def fresh_rows(grid: Grid) -> np.ndarray:
     """Those that differ from the one before."""
     return np.append(True, (grid[1:] != grid[:-1]).any(1))
 
 
-@on_scenes(3, "merge equal {} that are adjacent", Lines)
+class Spare(Named):
+    REPEATED, EMPTY, DIVIDING = range(3)
+
+
+@on_scenes(1.5, "remove {} {}", Spare, Lines)
 @each_grid
-def compress(grid: Grid, back: int, lines: Lines) -> Cut:
-    return _keeping(fresh_rows(grid), fresh_rows(grid.T), lines)
-
-
-@on_scenes(4, "remove empty {}", Lines)
-@each_grid
-def squeeze(grid: Grid, back: int, lines: Lines) -> Cut:
-    return _keeping((grid != back).any(1), (grid != back).any(0), lines)
-
-
-@on_scenes(5, "remove the lines between its panels")
-@each_grid
-def join_panels(grid: Grid, back: int) -> Cut:
-    rows, cols = parses.dividers(grid, back)
-    return _keeping(~rows, ~cols)
+def drop_lines(grid: Grid, back: int, spare: Spare, lines: Lines) -> Cut:
+    if spare is Spare.DIVIDING:
+        rows, cols = map(np.invert, parses.dividers(grid, back))
+    else:
+        rows, cols = ((each != back).any(1) if spare else fresh_rows(each) for each in (grid, grid.T))
+    return Cut(rows | (lines is Lines.COLUMNS), cols | (lines is Lines.ROWS))
 
 
 def first_lines(numbers: np.ndarray) -> np.ndarray:
@@ -228,35 +125,3 @@ class Counting(Named):
 @each_grid
 def summarise_panels(grid: Grid, back: int, counting: Counting) -> Cut:
     return summary(grid, *parses.panel_numbers(grid, back), NONE if counting else back, back)
-
-
-@on_scenes(6, "crop it to the smallest part that repeats")
-@each_grid
-def unit(grid: Grid, back: int) -> Grid:
-    for _ in range(2):
-        period = next(step for step in range(1, len(grid) + 1) if (grid[step:] == grid[: len(grid) - step]).all())
-        grid = grid[:period].T
-    return grid
-
-
-@on_scenes(3, "show what the {} patch hides, by the grid's symmetries and periods", COLOURS_BY_NAME)
-def uncover(scene: Scene, colour: int) -> Scene | None:
-    return _uncovered(scene, [grid == colour for grid in scene.grids])
-
-
-@on_scenes(6, "show what the patch that spoils the grid's symmetries and periods hides")
-def uncover_patch(scene: Scene) -> Scene | None:
-    return _uncovered(scene, list(map(odd_patch, scene.grids)))
-
-
-def _uncovered(scene: Scene, patches: list[np.ndarray]) -> Scene | None:
-    if not all(map(_is_block, patches)):
-        return None
-    mended = (_mended(*each, Regularity.SYMMETRIES_AND_PERIODS) for each in zip(scene.grids, patches, strict=True))
-    return scene.with_grids(
-        [Cut(*box[:2], grid[box[:2]]) for grid, box in zip(mended, map(box_of, patches), strict=True)]
-    )
-
-
-def _is_block(mask: np.ndarray) -> bool:
-    return 0 < mask.sum() == mask.any(0).sum() * mask.any(1).sum()

@@ -25,7 +25,7 @@ from solver.programs.language import (
     operation,
     terms_of,
 )
-from solver.programs.scene import PALETTE, Scene, colour_set, extremes, runs, spread, standings, tally
+from solver.programs.scene import PALETTE, Scene, colour_set, extremes, runs, spread, tally
 
 number = partial(operation, Sort.CELL)
 flag, colour_of = partial(number, kind=Kind.FLAG), partial(number, kind=Kind.COLOUR)
@@ -54,15 +54,10 @@ def _runs(scene: Scene) -> np.ndarray:
 
 
 @Scene.shared
-def _seen(scene: Scene) -> np.ndarray:
-    """(8, N): the first figure in each direction, or -1."""
-    ahead = np.take_along_axis(runs(scene.steps, scene.figure.astype(np.int64))[0], scene.steps, 1)
-    return np.where((scene.steps < 0) | scene.figure[scene.steps], scene.steps, ahead)
-
-
-@Scene.shared
 def _sights(scene: Scene) -> np.ndarray:
-    return scene.padded[_seen(scene)]
+    """(8, N): the colour of the first figure in each direction."""
+    ahead = np.take_along_axis(runs(scene.steps, scene.figure.astype(np.int64))[0], scene.steps, 1)
+    return scene.padded[np.where((scene.steps < 0) | scene.figure[scene.steps], scene.steps, ahead)]
 
 
 @Scene.shared
@@ -114,7 +109,7 @@ def second_neighbour(scene: Scene, way: Direction) -> np.ndarray:
     return scene.at(scene.row + 2 * DOWNS[way], scene.col + 2 * RIGHTS[way])
 
 
-@colour_of(3, "the first colour seen looking {}", Direction)
+@colour_of(2.5, "the first colour seen looking {}", Direction)
 def sight(scene: Scene, way: Direction) -> np.ndarray:
     return _sights(scene)[way]
 
@@ -157,12 +152,7 @@ def corner_colour(scene: Scene, corner: Corner) -> np.ndarray:
     return np.array([grid[-(corner // 2), -(corner % 2)] for grid in scene.inputs.grids])[scene.grid]
 
 
-@colour_of(6.5, "the colour at the input's centre")
-def middle_colour(scene: Scene) -> np.ndarray:
-    return np.array([grid[len(grid) // 2, grid.shape[1] // 2] for grid in scene.inputs.grids])[scene.grid]
-
-
-@colour_of(3, "the colour with the {} area in the input", End)
+@colour_of(2.5, "the colour with the {} area in the input", End)
 def input_colour(scene: Scene, end: End) -> np.ndarray:
     return extremes(scene.inputs.counts)[end, scene.grid]
 
@@ -180,7 +170,7 @@ def other_in_object(scene: Scene) -> np.ndarray:
     return extremes(others.reshape(-1, NONE + 1))[0, wholes.claimant * (NONE + 1) + scene.cells]
 
 
-@colour_of(4, "the nearest colour, by steps to {} neighbours", list(Ring)[:2])
+@colour_of(4.7, "the nearest colour, by steps to {} neighbours", list(Ring)[:2])
 def nearest_colour(scene: Scene, ring: Ring) -> np.ndarray:
     return _nearness(scene, 1 + ring)[1]
 
@@ -212,24 +202,7 @@ def overlay(scene: Scene, parse: Term) -> np.ndarray:
     return np.where(inside, extremes(tally(places, colours, len(places)))[0, places], NONE)
 
 
-@colour_of(5, "the colour at its place in the panel that lies {}", STRAIGHT)
-def next_panel(scene: Scene, way: Direction) -> np.ndarray:
-    above, before, below, after, inside = _box(scene, parses.panels())
-    row, col = scene.row + DOWNS[way] * (above + below + 2), scene.col + RIGHTS[way] * (before + after + 2)
-    return np.where(inside, scene.at(row, col), NONE)
-
-
-@colour_of(5, "the colour that a key of two-cell pairs puts {} of its own", STRAIGHT)
-def legend(scene: Scene, way: Direction) -> np.ndarray:
-    inputs = scene.inputs
-    regions, other = inputs[parses.regions], inputs.neighbours[way]
-    small = np.append(regions.size[regions.labels] <= 4, False) & np.append(inputs.figure, False)
-    paired = small[:-1] & small[inputs.steps[way]] & (other != inputs.cells)
-    counts = tally((inputs.grid * NONE + inputs.cells)[paired], other[paired], NONE * len(scene.grids))
-    return extremes(counts)[0, scene.grid * NONE + scene.cells]
-
-
-@colour_of(4, "in the input, the colour of {}", [*partners.by_size.terms, partners.odd_colour(), partners.by_area()])
+@colour_of(4, "in the input, the colour of {}", [*partners.by_size.terms, partners.odd_colour()])
 def picked_colour(scene: Scene, partner: Term) -> np.ndarray:
     shapes, found = scene.inputs[parses.shapes], np.full(len(scene.grids), NONE)
     found[shapes.grid] = partners.of_partner(shapes.colour, shapes[partner])
@@ -239,7 +212,7 @@ def picked_colour(scene: Scene, partner: Term) -> np.ndarray:
 # Sets of colours
 
 
-@colours_of(2.5, "its {} neighbours", Ring)
+@colours_of(2, "its {} neighbours", Ring)
 def around(scene: Scene, ring: Ring) -> np.ndarray:
     return colour_set(np.bitwise_or.reduce(1 << scene.neighbours[_RINGS[ring]]), scene.back)
 
@@ -260,15 +233,10 @@ def in_sight(scene: Scene, cross: Cross) -> np.ndarray:
     return colour_set(np.bitwise_or.reduce(1 << _sights(scene)[cross::2]), scene.back)
 
 
-@colours_of(6, "the input's colours")
-def present(scene: Scene) -> np.ndarray:
-    return extremes(scene.inputs.counts)[2, scene.grid]
-
-
 # Numbers
 
 
-@number(3.5, "its distance from the edge going {}", STRAIGHT)
+@number(4.5, "its distance from the edge going {}", STRAIGHT)
 def margin(scene: Scene, way: Direction) -> np.ndarray:
     return (scene.row, scene.width - 1 - scene.col, scene.height - 1 - scene.row, scene.col)[way // 2]
 
@@ -337,13 +305,6 @@ def _past_drawing(scene: Scene, line: Line) -> np.ndarray:
     return place - np.clip(place, boxes[scene.grid, axis], boxes[scene.grid, axis + 2])
 
 
-@number(5.5, "its distance from the nearest colour seen along its {}", Cross)
-def sight_distance(scene: Scene, cross: Cross) -> np.ndarray:
-    seen = _seen(scene)[cross::2]
-    gaps = np.maximum(abs(scene.row[seen] - scene.row), abs(scene.col[seen] - scene.col))
-    return np.where(seen < 0, 32, gaps).min(0) % 32
-
-
 @number(4, "its depth in its colour")
 def depth(scene: Scene) -> np.ndarray:
     return spread(scene.steps, np.where(scene[alike_around(Ring.EIGHT)] < 8, 0, NONE), 1)[0]
@@ -373,12 +334,6 @@ def line_figures(scene: Scene, line: Line) -> np.ndarray:
     return counts.sum(1)[groups]
 
 
-@number(6, "the number of cells of its colour in its {}", AXES)
-def line_alike(scene: Scene, line: Line) -> np.ndarray:
-    groups, counts, _ = _lines(scene, line)
-    return counts[groups, scene.cells]
-
-
 @number(3.5, "its distance from the edge of the box of its {}", _BOXES)
 def box_depth(scene: Scene, parse: Term) -> np.ndarray:
     """From 1, and 0 outside any."""
@@ -398,25 +353,12 @@ def box_place(scene: Scene, parse: Term, line: Line) -> np.ndarray:
     return (box[int(line is Line.ROW)] + 1) * box[4]
 
 
-@number(4.5, "the place of its colour from the {} area", End)
-def colour_place(scene: Scene, end: End) -> np.ndarray:
-    counts = scene.counts.ravel()
-    ranks = standings(np.arange(len(counts)) // (NONE + 1) * 2 + (counts > 0), counts)[end] + 1
-    return ranks[scene.grid * (NONE + 1) + scene.cells] * scene.figure
-
-
 @number(6.5, "its number in reading order")
 def ordinal(scene: Scene) -> np.ndarray:
     return np.arange(len(scene.cells)) - scene.start
 
 
-@number(3.5, "in the input, {}", COUNTS)
-def input_count(scene: Scene, count: Term) -> np.ndarray:
-    return scene.inputs[count][scene.grid]
-
-
 _PERIODIC = [*margin.terms, depth(), *distance.terms, *run_ahead.terms, *box_place.terms[:4], *offset.terms]
-_PERIODIC += sight_distance.terms
 
 
 @flag(1, "{} is [not ]odd", _PERIODIC)
@@ -457,25 +399,13 @@ def boxed(scene: Scene, parse: Term) -> np.ndarray:
 
 @flag(3.5, "it is [not ]before {} in reading order", COUNTS)
 def counted(scene: Scene, count: Term) -> np.ndarray:
-    return scene[ordinal] < scene[input_count(count)]
-
-
-@flag(5, "the input is [not ]the same {}", TURNS[:2])
-def input_symmetric(scene: Scene, turn: Turn) -> np.ndarray:
-    return np.array([np.array_equal(grid, np.flip(grid, turn - 1)) for grid in scene.inputs.grids])[scene.grid]
+    return scene[ordinal] < scene.inputs[count][scene.grid]
 
 
 @key(5, "which of its {} neighbours share its colour", list(Ring)[:2])
 def surroundings(scene: Scene, ring: Ring) -> np.ndarray:
     alike = scene.neighbours[_RINGS[ring]] == scene.cells
     return (1 << np.arange(len(alike))) @ alike
-
-
-@key(5, "the input's shape")
-def input_shape(scene: Scene) -> np.ndarray:
-    drawing, found = scene.inputs[parses.drawing], np.zeros(len(scene.grids), np.int64)
-    found[drawing.grid] = drawing.hashes[0, 0] >> 40 & 0x7FFF
-    return found[scene.grid]
 
 
 CELL_ATTRIBUTES = terms_of(Sort.CELL)

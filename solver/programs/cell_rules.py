@@ -29,13 +29,13 @@ def _asked_of(parse: str, attribute: str) -> str:
     return words if changes else f"{attribute} (for its {parse})"
 
 
-@operation(Sort.CELL, 0, _asked_of, (), (), kind=None)
+@operation(Sort.CELL, 0.5, _asked_of, (), (), kind=None)
 def of_object(scene: Scene, parse: Term, attribute: Term) -> np.ndarray:
     objects, missing = scene[parse], NONE * (attribute.kind is Kind.COLOUR)
     return np.append(objects[attribute] if objects.count else [], missing).astype(np.int64)[objects.claimant]
 
 
-@operation(Sort.CELL, 1.5, "{} (where it was in the input)", (), kind=None)
+@operation(Sort.CELL, 2.2, "{} (where it was in the input)", (), kind=None)
 def at_origin(scene: Scene, attribute: Term) -> np.ndarray:
     return np.append(scene.inputs[attribute], NONE * (attribute.kind is Kind.COLOUR))[scene.origins]
 

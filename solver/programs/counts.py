@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from solver.programs import parses
-from solver.programs.language import End, Sort, Term, operation, terms_of
+from solver.programs.language import Sort, Term, operation, terms_of
 from solver.programs.scene import Scene
 
 count = partial(operation, Sort.COUNT)
@@ -21,17 +21,7 @@ def figures(scene: Scene) -> np.ndarray:
     return scene.counts.sum(1)
 
 
-@count(3, "the number of background cells")
-def empty_cells(scene: Scene) -> np.ndarray:
-    return scene.layout[:, 1] * scene.layout[:, 2] - scene[figures]
-
-
-@count(2, "the {} number of cells that a colour has", End)
-def colour_cells(scene: Scene, end: End) -> np.ndarray:
-    return np.where(scene.counts > 0, scene.counts, 900).min(1) if end else scene.counts.max(1)
-
-
-@count(1.5, "the count of each {}", [parses.wholes(), parses.shapes(), parses.solids()])
+@count(1.5, "the count of each {}", [parses.wholes(), parses.shapes()])
 def objects(scene: Scene, parse: Term) -> np.ndarray:
     return np.bincount(scene[parse].grid, minlength=len(scene.grids))
 

@@ -28,11 +28,6 @@ def _along(sense: Sense, down: np.ndarray, right: np.ndarray) -> np.ndarray:
     return _BY_SIGNS[sense * np.sign(down), sense * np.sign(right)]
 
 
-def _sensed(sense: Sense, chosen: np.ndarray) -> np.ndarray:
-    """(8, n) flags -> bits"""
-    return (_BITS if sense is Sense.TOWARDS else np.roll(_BITS, 4)) @ chosen
-
-
 @directions(0, "{}", STRAIGHT)
 def straight(objects: Objects, way: Direction) -> np.ndarray:
     return np.full(objects.count, 1 << way)
@@ -43,17 +38,17 @@ def slanted(objects: Objects, way: Direction) -> np.ndarray:
     return np.full(objects.count, 1 << way)
 
 
-@directions(0, "{}", Spread)
+@directions(-0.7, "{}", Spread)
 def several(objects: Objects, spread: Spread) -> np.ndarray:
     return np.full(objects.count, spread)
 
 
 _AIMS = [partners.nearest(), partners.nearest_unlike(), partners.nearest_alike(), partners.nearest_larger()]
-_AIMS += [partners.larger_alike(), partners.aligned(), partners.by_size.terms[0], partners.nearest_dot()]
+_AIMS += [partners.by_size.terms[0], partners.nearest_dot()]
 _AIMS += partners.coloured.terms
 
 
-@directions(0, "{} {}", Sense, _AIMS)
+@directions(0.7, "{} {}", Sense, _AIMS)
 def by_partner(objects: Objects, sense: Sense, partner: Term) -> np.ndarray:
     """Straight where their boxes share a row or a column."""
     if (other := objects[partner]).max() < 0:
@@ -72,14 +67,6 @@ def by_mass(objects: Objects, sense: Sense) -> np.ndarray:
     )
 
 
-@directions(3, "{} its rarest colour", Sense)
-def by_minor_colour(objects: Objects, sense: Sense) -> np.ndarray:
-    scene = objects.scene
-    minor = scene.cells == objects.colours[1][objects.labels]
-    sums = np.array([objects.total(scene.row * minor), objects.total(scene.col * minor)])
-    return _along(sense, *(2 * sums - objects.centre * objects.total(minor)))
-
-
 @directions(3, "{} the centre of its whole object", Sense)
 def by_whole(objects: Objects, sense: Sense) -> np.ndarray:
     wholes = objects.scene[parses.wholes]
@@ -93,14 +80,6 @@ def by_contact(objects: Objects, sense: Sense) -> np.ndarray:
     return _along(sense, DOWNS @ touching, RIGHTS @ touching)
 
 
-@directions(2.5, "{} the nearest edge", Sense)
-def by_edge(objects: Objects, sense: Sense) -> np.ndarray:
-    """One that it lies along counts before one that it only ends at."""
-    breadth = np.where(DOWNS[:, None], objects.wide, objects.tall)
-    gaps = 32 * (clearance(objects)[1] + FAR * (DOWNS * RIGHTS != 0)[:, None]) - breadth
-    return _sensed(sense, gaps == gaps.min(0))
-
-
 @directions(3.5, "along its {} side", ["longer", "shorter"])
 def by_length(objects: Objects, side: str) -> np.ndarray:
     excess = np.sign(objects.tall - objects.wide) * (1 if side == "longer" else -1)
@@ -109,7 +88,9 @@ def by_length(objects: Objects, side: str) -> np.ndarray:
 
 @directions(3.5, "straight {} whatever lies in line with it", Sense)
 def by_sight(objects: Objects, sense: Sense) -> np.ndarray:
-    return _sensed(sense, clearance(objects)[0] < FAR) & Spread.ALL_FOUR_WAYS
+    return (_BITS if sense is Sense.TOWARDS else np.roll(_BITS, 4)) @ (
+        clearance(objects)[0] < FAR
+    ) & Spread.ALL_FOUR_WAYS
 
 
 DIRECTIONS = terms_of(Sort.DIRECTIONS)

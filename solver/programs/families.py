@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
 from typing import NamedTuple
 
-from solver.programs import algebra, cutouts, gravity
-from solver.programs.language import Operation, Term
+from solver.programs import algebra, arranging, cutouts, gravity, patterns
+from solver.programs.language import Colour, Operation, Term
 from solver.programs.parses import PARSES
 from solver.programs.scene import Scene
 
@@ -20,17 +20,21 @@ class Family(NamedTuple):
     start_work: float = 0.0
 
 
-def _listed(*operations: Operation) -> Terms:
-    terms = sorted((term for one in operations for term in one.terms), key=lambda term: term.cost)
+def _listed(*operations: Operation, where: Callable[[Term], bool] = lambda term: True) -> Terms:
+    terms = sorted((term for one in operations for term in filter(where, one.terms)), key=lambda term: term.cost)
     return lambda scene, outputs: terms
 
 
 def _mending(scene: Scene, outputs: Scene) -> Iterator[Term]:
     """A colour that hides something is the background, or is gone from most outputs."""
-    for term in algebra.mend.terms:
+    for term in filter(_names_colour, patterns.mend.terms):
         colour = term.arguments[0]
         if colour == scene.backs[0] or 2 * sum(colour in grid for grid in outputs.grids) < len(outputs.grids):
             yield term
+
+
+def _names_colour(term: Term) -> bool:
+    return isinstance(term.arguments[0], Colour)
 
 
 def _crops(parse: Term, scene: Scene, outputs: Scene) -> Iterable[Term]:
@@ -38,18 +42,17 @@ def _crops(parse: Term, scene: Scene, outputs: Scene) -> Iterable[Term]:
 
 
 FAMILIES = [
-    Family(2.5, _listed(algebra.turn, algebra.black_back, algebra.commonest_back, algebra.fixed_back), True, 0.04),
-    Family(6, _listed(algebra.erase, algebra.erase_extreme, algebra.swap, algebra.denoise), True, 0.05),
-    Family(8, _listed(gravity.fall, gravity.fall_past, gravity.attract, algebra.continue_lines), True, 0.08),
+    Family(2.5, _listed(algebra.turn, algebra.black_back, algebra.commonest_back, algebra.fixed_back), True, 0.05),
+    Family(7, _listed(gravity.fall, patterns.continue_lines), True, 0.15),
     Family(5, _mending, True, 0.8),
-    Family(8, _listed(algebra.complete, algebra.regularise), True, 1.0),
-    Family(12, _listed(algebra.mend_patch), True, 3.0),
-    Family(2, _listed(algebra.trim, algebra.peel), False, 0.08),
-    Family(4, _listed(algebra.compress, algebra.squeeze, algebra.join_panels), False, 0.1),
-    Family(5, _listed(algebra.summarise_panels, algebra.unit, algebra.uncover), False, 0.2),
-    *(Family(5 + parse.cost, partial(_crops, parse), False, 0.1, 2.0) for parse in PARSES),
-    Family(9, _listed(cutouts.gather, cutouts.pile, algebra.uncover_patch), False, 0.4),
-    Family(11, _listed(cutouts.line_up), False, 0.25),
+    Family(7, _listed(patterns.complete), True, 1.0),
+    Family(9, _listed(patterns.mend, where=lambda term: not _names_colour(term)), True, 3.0),
+    Family(2, _listed(algebra.trim, algebra.peel), False, 0.1),
+    Family(4, _listed(algebra.drop_lines, algebra.summarise_panels), False, 0.15),
+    Family(6, _listed(patterns.uncover), False, 2.0),
+    *(Family(4.5 + parse.cost, partial(_crops, parse), False, 0.1, 2.0) for parse in PARSES),
+    Family(8, _listed(arranging.pile, arranging.arrange, where=lambda term: term.cost < 8), False, 0.4),
+    Family(11, _listed(arranging.pile, arranging.arrange, where=lambda term: term.cost >= 8), False, 0.4),
 ]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from solver.arc.tasks import Grid
 from solver.programs.algebra import first_lines, fresh_rows
-from solver.programs.language import COLOURS_BY_NAME, NONE, Sort, Turn, operation, terms_of
+from solver.programs.language import NONE, Sort, Turn, operation, terms_of
 from solver.programs.parses import dividers, panel_numbers
 from solver.programs.repair import turned
 from solver.programs.scene import Scene
@@ -66,30 +66,11 @@ def level(scene: Scene) -> Frame:
     return _turning([Turn.TRANSPOSED * (_grain(grid.T, back) > _grain(grid, back)) for grid, back in grids])
 
 
-def _heavy_side_down(mask: np.ndarray, against: np.ndarray) -> int:
-    """The turn after which `mask` lies below the middle of `against`."""
-    if not mask.any() or not against.any():
-        return 0
-    down, right = np.argwhere(mask).mean(0) - np.argwhere(against).mean(0)
-    if abs(down) >= abs(right):
-        return Turn.UPSIDE_DOWN * (down < 0)
-    return Turn.TRANSPOSED if right > 0 else Turn.TURNED_LEFT
-
-
-@frame(3.5, "turn it so that its fullest edge is at the bottom")
+@frame(4.5, "turn it so that its fullest edge is at the bottom")
 def grounded(scene: Scene) -> Frame:
     turns = Turn.UNTURNED, Turn.UPSIDE_DOWN, Turn.TRANSPOSED, Turn.TURNED_LEFT
     masks = (grid != back for grid, back in zip(scene.grids, scene.backs, strict=True))
     return _turning([max(turns, key=lambda turn: tuple(turned(mask, turn)[::-1].mean(1))) for mask in masks])
-
-
-@frame(1.5, "turn it so that the {} part is below the rest", COLOURS_BY_NAME)
-def by_colour(scene: Scene, colour: int) -> Frame | None:
-    if not scene.shared_colours[colour]:
-        return None
-    grids = zip(scene.grids, scene.backs, strict=True)
-    rests = [(grid == colour, (grid != back) & (grid != colour)) for grid, back in grids]
-    return _turning([_heavy_side_down(mask, rest if rest.any() else ~mask) for mask, rest in rests])
 
 
 def _zooming(grid: Grid, rows: np.ndarray, cols: np.ndarray) -> tuple[Change, Change]:
@@ -111,7 +92,7 @@ def lattice(scene: Scene) -> Frame | None:
     return _pairing(_zooming(grid, *panel_numbers(grid, back)) for grid, back in grids)
 
 
-@frame(4, "merge equal rows and columns that are adjacent")
+@frame(5, "merge equal rows and columns that are adjacent")
 def zoomed_out(scene: Scene) -> Frame:
     changes = (_zooming(grid, fresh_rows(grid).cumsum() - 1, fresh_rows(grid.T).cumsum() - 1) for grid in scene.grids)
     return _pairing(changes)

@@ -1,15 +1,33 @@
 """Operations that let objects fall until they come to rest on the edge or on each other."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from solver.grids.jit import kernel
 from solver.programs import directions, parses, partners
 from solver.programs.algebra import on_scenes
-from solver.programs.language import COLOURS_BY_NAME, STRAIGHT, Direction, End, Term
+from solver.programs.language import COLOUR_BITS, COLOURS_BY_NAME, STRAIGHT, Colour, Direction, End, Term
 from solver.programs.scene import Scene
 
-_FALLING = [parses.dots(), parses.shapes()]
-_LARGEST = partners.by_size(End.GREATEST)
+
+class Pull(NamedTuple):
+    """One way or towards a partner. Objects of the `still` colour, and partners, stay."""
+
+    way: Direction | Term
+    still: Colour | None = None
+
+    @property
+    def cost(self) -> float:
+        return self.way.cost + 2 if isinstance(self.way, Term) else 2 + COLOUR_BITS * (self.still is not None)
+
+    def __str__(self) -> str:
+        unless = "" if self.still is None else f", unless it is {self.still}"
+        return f"towards {self.way}" if isinstance(self.way, Term) else f"{self.way}{unless}"
+
+
+_PULLS = [Pull(way, still) for way in STRAIGHT for still in (None, *COLOURS_BY_NAME)]
+_PULLS += map(Pull, [partners.by_size(End.GREATEST), *partners.coloured.terms])
 
 
 @kernel
@@ -41,30 +59,16 @@ def _settle(labels: np.ndarray, ways: np.ndarray, steps: np.ndarray, colours: np
             labels[cell], colours[cell] = moved[0, cell], moved[1, cell]
 
 
-def _fallen(scene: Scene, parse: Term, ways: np.ndarray) -> Scene:
-    colours = scene.cells.copy()
-    _settle(scene[parse].labels.copy(), ways, scene.steps, colours, scene.back)
+@on_scenes(2.5, "let each {} fall {}", [parses.dots(), parses.shapes()], _PULLS)
+def fall(scene: Scene, parse: Term, pull: Pull) -> Scene | None:
+    objects, colours = scene[parse], scene.cells.copy()
+    if not objects.count or not (pull.still is None or scene.shared_colours[pull.still]):
+        return None
+    if isinstance(pull.way, Term):
+        bits = objects[directions.by_partner(directions.Sense.TOWARDS, pull.way)]
+        stays = (bits == 0) | np.isin(np.arange(objects.count), objects[pull.way])
+        ways = np.where(stays, -1, np.log2(bits + 0.5).astype(np.int64))
+    else:
+        ways = np.where(objects.colour == pull.still, -1, int(pull.way))
+    _settle(objects.labels.copy(), ways, scene.steps, colours, scene.back)
     return scene.with_cells(colours)
-
-
-@on_scenes(3, "let each {} fall {}", _FALLING, STRAIGHT)
-def fall(scene: Scene, parse: Term, way: Direction) -> Scene:
-    return _fallen(scene, parse, np.full(scene[parse].count, int(way)))
-
-
-@on_scenes(3, "let each {} fall {}, unless it is {}", _FALLING, STRAIGHT, COLOURS_BY_NAME)
-def fall_past(scene: Scene, parse: Term, way: Direction, colour: int) -> Scene | None:
-    if not scene.shared_colours[colour]:
-        return None
-    return _fallen(scene, parse, np.where(scene[parse].colour == colour, -1, int(way)))
-
-
-@on_scenes(
-    5, "let each one-colour shape fall towards {}", [_LARGEST, partners.larger_alike(), *partners.coloured.terms]
-)
-def attract(scene: Scene, partner: Term) -> Scene | None:
-    objects = scene[parses.shapes]
-    if not objects.count or not (bits := objects[directions.by_partner(directions.Sense.TOWARDS, partner)]).any():
-        return None
-    stays = (bits == 0) | np.isin(np.arange(objects.count), objects[partner])
-    return _fallen(scene, parses.shapes(), np.where(stays, -1, np.log2(bits + 0.5).astype(np.int64)))

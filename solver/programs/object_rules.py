@@ -14,7 +14,7 @@ from solver.programs.proposals import ANY_COLOUR, WRONG, Demand, Proposal, uniqu
 from solver.programs.rules import Clip, ObjectRule
 from solver.programs.scene import Scene
 
-RULE_BITS, CARRIED_BITS = 3.0, 0.5
+RULE_BITS, CARRIED_BITS = 3.7, 0.5
 CLIP_BITS = np.array([0.5, 0.7, 3.0])
 MAX_OPTIONS = 600
 CARRIED = 1 << NONE  # beside the colours in which a stroke is right

@@ -9,7 +9,7 @@ from solver.grids.jit import kernel
 from solver.grids.objects import label_connected
 from solver.programs.language import NONE, Sort, operation, terms_of
 from solver.programs.objects import Objects
-from solver.programs.scene import Scene, runs
+from solver.programs.scene import Scene
 
 parse = partial(operation, Sort.PARSE)
 
@@ -49,17 +49,12 @@ def regions(scene: Scene) -> Objects:
     return Objects(scene, connected(scene, scene.cells, False))
 
 
-@parse(2.5, "object joined by sides")
-def solids(scene: Scene) -> Objects:
-    return Objects(scene, np.where(scene.figure, connected(scene, scene.figure, False), -1))
-
-
 @parse(2, "colour group")
 def colours(scene: Scene) -> Objects:
     return Objects(scene, _grouped(scene.grid * NONE + scene.cells, scene.figure))
 
 
-@parse(2, "coloured cell")
+@parse(2.7, "coloured cell")
 def dots(scene: Scene) -> Objects:
     return Objects(scene, np.where(scene.figure, np.arange(len(scene.cells)), -1))
 
@@ -67,13 +62,6 @@ def dots(scene: Scene) -> Objects:
 @parse(3, "drawing")
 def drawing(scene: Scene) -> Objects:
     return Objects(scene, _grouped(scene.grid, scene.figure))
-
-
-@parse(3.5, "cluster")
-def clusters(scene: Scene) -> Objects:
-    """Figures with a gap of one cell at most."""
-    grown = scene.figure | np.append(scene.figure, False)[scene.steps[2:5]].any(0)
-    return Objects(scene, _grouped(connected(scene, grown, True), scene.figure))
 
 
 def dividers(grid: Grid, back: int) -> tuple[np.ndarray, np.ndarray]:
@@ -99,44 +87,6 @@ def panels(scene: Scene) -> Objects:
     numbers = [panel_numbers(*each) for each in zip(scene.grids, scene.backs, strict=True)]
     groups = np.concatenate([(rows[:, None] * 32 | cols).ravel() for rows, cols in numbers])
     return Objects(scene, _grouped(scene.grid * 1024 + np.maximum(groups, 0), groups >= 0), scene.figure)
-
-
-@parse(3.5, "solid rectangle")
-def rectangles(scene: Scene) -> Objects:
-    """Of one colour and at least 2x2. The largest are taken first."""
-    corners = _largest_rectangles(runs(scene.steps, scene.cells)[1], scene.width)
-    order = (-corners[0] * corners[1]).argsort(kind="stable")
-    return Objects(scene, _take_rectangles(corners, order, scene.width))
-
-
-@kernel
-def _largest_rectangles(lengths: np.ndarray, widths: np.ndarray) -> np.ndarray:
-    """(2, N): the sides of the largest one that has each cell as its top left corner."""
-    sides = np.zeros((2, len(widths)), np.int64)
-    for cell in range(len(widths)):
-        wide = lengths[2, cell] + 1
-        for down in range(1, lengths[4, cell] + 1):
-            wide = min(wide, lengths[2, cell + down * widths[cell]] + 1)
-            if wide > 1 and (down + 1) * wide > sides[0, cell] * sides[1, cell]:
-                sides[0, cell], sides[1, cell] = down + 1, wide
-    return sides
-
-
-@kernel
-def _take_rectangles(sides: np.ndarray, order: np.ndarray, widths: np.ndarray) -> np.ndarray:
-    firsts = np.zeros(len(widths), np.int64)
-    for cell in range(len(widths)):
-        firsts[cell] = -1
-    for corner in order:
-        free = True
-        for taking in range(2):
-            for down in range(sides[0, corner]):
-                for right in range(sides[1, corner] * free):
-                    cell = corner + down * widths[corner] + right
-                    free &= firsts[cell] < 0
-                    if taking:
-                        firsts[cell] = corner
-    return firsts
 
 
 PARSES = terms_of(Sort.PARSE)

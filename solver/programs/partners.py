@@ -12,7 +12,7 @@ from solver.programs.scene import standings
 partner = partial(operation, Sort.PARTNER)
 
 MAX_PEERS = 120  # in a grid with more objects, none has a partner
-ANY, SAME, OTHER, GREATER, ALIGNED, AROUND, INSIDE = (1 << bit for bit in range(7))
+ANY, SAME, OTHER, GREATER, AROUND = (1 << bit for bit in range(5))
 
 
 @kernel
@@ -29,8 +29,8 @@ def _find_nearest(boxes: np.ndarray, peers: np.ndarray, keys: np.ndarray, needs:
             down = max(boxes[other, TOP] - boxes[one, BOTTOM], boxes[one, TOP] - boxes[other, BOTTOM], 0)
             right = max(boxes[other, LEFT] - boxes[one, RIGHT], boxes[one, LEFT] - boxes[other, RIGHT], 0)
             has = ANY + SAME * (keys[0, other] == keys[0, one]) + OTHER * (keys[1, other] != keys[1, one])
-            has += GREATER * (keys[2, other] > keys[2, one]) + ALIGNED * (down * right == 0)
-            has += AROUND * (min(above, below, before, after) >= 0) + INSIDE * (max(above, below, before, after) <= 0)
+            has += GREATER * (keys[2, other] > keys[2, one])
+            has += AROUND * (min(above, below, before, after) >= 0)
             distance = 128 * (down + right) + abs(above) + abs(below) + abs(before) + abs(after)
             if has & needs == needs and distance < least:
                 found[one], least = other, distance
@@ -66,16 +66,6 @@ def nearest_larger(objects: Objects) -> np.ndarray:
     return _nearest(objects, GREATER)
 
 
-@partner(3, "the nearest larger one of its colour")
-def larger_alike(objects: Objects) -> np.ndarray:
-    return _nearest(objects, SAME | GREATER)
-
-
-@partner(3, "the nearest of another colour in line with it")
-def aligned(objects: Objects) -> np.ndarray:
-    return _nearest(objects, OTHER | ALIGNED)
-
-
 @partner(3.5, "the nearest single cell")
 def nearest_dot(objects: Objects) -> np.ndarray:
     return _nearest(objects, ANY, among=objects.is_figure & (objects.size == 1))
@@ -93,19 +83,9 @@ def twin(objects: Objects) -> np.ndarray:
     return _nearest(objects, SAME | OTHER, objects.hashes[0, 0], objects.size > 0)
 
 
-@partner(3.5, "its twin in another colour, however turned")
-def turned_twin(objects: Objects) -> np.ndarray:
-    return _nearest(objects, SAME | OTHER, objects.hashes[0].min(0), objects.size > 0)
-
-
 @partner(2.5, "the one around it")
 def container(objects: Objects) -> np.ndarray:
     return _nearest(objects, AROUND)
-
-
-@partner(3, "the one inside it")
-def contained(objects: Objects) -> np.ndarray:
-    return _nearest(objects, INSIDE)
 
 
 def _extreme(objects: Objects, values: np.ndarray, end: End) -> np.ndarray:
@@ -120,17 +100,7 @@ def by_size(objects: Objects, end: End) -> np.ndarray:
     return _extreme(objects, objects.size, end)
 
 
-@partner(4, "the one with the largest box")
-def by_area(objects: Objects) -> np.ndarray:
-    return _extreme(objects, objects.tall * objects.wide, End.GREATEST)
-
-
-@partner(3, "the one with the most colours")
-def most_colourful(objects: Objects) -> np.ndarray:
-    return _extreme(objects, objects.colours[3], End.GREATEST)
-
-
-@partner(3.5, "the one whose colour the fewest have")
+@partner(2.5, "the one whose colour the fewest have")
 def odd_colour(objects: Objects) -> np.ndarray:
     return _extreme(objects, standings(objects.grid, objects.colour)[2], End.LEAST)
 

@@ -27,10 +27,10 @@ STEP_BITS = 2.5  # added to a value's rank with each step
 UNFINISHED_BITS, WRONG_CELL_BITS = 20.0, 6.0  # of a program that leaves a few cells wrong
 BREADTHS = [  # each with the bits by which it comes later than the first
     (0.0, Breadth(1, 0.8, 2, 0)),
-    (2.0, Breadth(2, 0.6, 2, 6)),
-    (7.0, Breadth(6, 0.4, 3, 9)),
-    (13.0, Breadth(20, 0.25, 6, 9)),
-    (20.0, Breadth(80, 0.15, 10, 9)),
+    (2.0, Breadth(2, 0.6, 2, 7)),
+    (7.0, Breadth(6, 0.4, 3, 7)),
+    (13.0, Breadth(20, 0.25, 6, 7)),
+    (20.0, Breadth(80, 0.15, 10, 7)),
 ]
 _RESIZES = [
     (one, arguments)

@@ -10,6 +10,8 @@ from solver.programs.language import NONE, Kind, Operation, Sort, Term, operatio
 from solver.programs.rules import Rule
 from solver.programs.scene import Scene
 
+AGAIN_BITS = 2.0  # more for layers that are painted over the result of others
+
 
 class Layers(NamedTuple):
     """Rules that all read the same scene. The first is painted on top."""
@@ -35,7 +37,8 @@ class Program(NamedTuple):
     frame: Term | None = None  # within which the steps are taken
 
     def then(self, step: Term | Layers) -> "Program":
-        return Program((*self.steps, step), self.cost + step.cost)
+        again = isinstance(step, Layers) and any(isinstance(earlier, Layers) for earlier in self.steps)
+        return Program((*self.steps, step), self.cost + step.cost + AGAIN_BITS * again)
 
     def scenes(self, scene: Scene) -> Iterator[Scene]:
         """After each step and each rule. It ends early at one that does not apply."""

@@ -114,7 +114,7 @@ def _sides(shapes: np.ndarray, axis: int, wanted: np.ndarray, inputs: Scene) -> 
 
 
 def size_finder(inputs: Scene, wanted: Shapes) -> Callable[[Shapes], list[Size]]:
-    """Gives the cheapest rules that take a scene's shapes to the `wanted` ones in the demos, and to any in the tests."""
+    """Gives the cheapest rules that take a scene's shapes to the `wanted` ones, and those of its tests to any."""
 
     @lru_cache(4096)
     def sizes(shapes: Shapes) -> list[Size]:
@@ -176,7 +176,7 @@ def blank(grid: Grid, back: int, tall: int, wide: int) -> Grid:
     return np.full((tall, wide), back)
 
 
-@resize(1, "stretch it to {}")
+@resize(1.7, "stretch it to {}")
 def stretch(grid: Grid, back: int, tall: int, wide: int) -> Cut:
     rows, cols = (
         (2 * np.arange(new) + 1) * old // (2 * new) for new, old in zip((tall, wide), grid.shape, strict=True)
@@ -235,22 +235,18 @@ def read_tiles(scene: Scene, outputs: Sequence[Grid]) -> Tiles | None:
     return Tiles(tuple(map(tuple, np.where(best == len(turns), -1, best).tolist())))
 
 
-@resize(3.5, "mirror it to and fro, to {}")
-def unfold(grid: Grid, back: int, tall: int, wide: int) -> Grid | None:
-    return (
-        np.pad(grid, ((0, tall - len(grid)), (0, wide - grid.shape[1])), "symmetric")
-        if _grows(grid, tall, wide)
-        else None
-    )
+_PADDINGS = {  # words -> numpy's name
+    "mirror it to and fro": "symmetric",
+    "mirror it to and fro about its last row and column": "reflect",
+    "repeat its edges outwards": "edge",
+}
 
 
-@resize(4, "mirror it to and fro about its last row and column, to {}")
-def unfold_on_edge(grid: Grid, back: int, tall: int, wide: int) -> Grid | None:
-    return (
-        np.pad(grid, ((0, tall - len(grid)), (0, wide - grid.shape[1])), "reflect")
-        if _grows(grid, tall, wide)
-        else None
-    )
+@resize(2.5, "{}, to {}", _PADDINGS)
+def unfold(grid: Grid, back: int, tall: int, wide: int, padding: str) -> Grid | None:
+    mode: Any = _PADDINGS[padding]
+    margins = _margins(grid, tall, wide, Place.MIDDLE if mode == "edge" else Place.TOP_LEFT)
+    return np.pad(grid, margins, mode) if _grows(grid, tall, wide) else None
 
 
 class Place(Named):
@@ -271,11 +267,6 @@ def pad(grid: Grid, back: int, tall: int, wide: int, place: Place) -> Grid | Non
     padded = np.full((tall, wide), back, np.uint8)
     padded[top : top + len(grid), left : left + grid.shape[1]] = grid
     return padded
-
-
-@resize(4, "repeat its edges outwards, to {}")
-def pad_with_edges(grid: Grid, back: int, tall: int, wide: int) -> Grid | None:
-    return np.pad(grid, _margins(grid, tall, wide, Place.MIDDLE), "edge") if _grows(grid, tall, wide) else None
 
 
 @resize(4, "continue its periods, to {}")

@@ -22,7 +22,7 @@ class Strokes(NamedTuple):
 
 
 class Origin(Named):
-    EDGE, TIP, CENTRE = range(3)
+    EDGE, TIP = range(2)
 
 
 class Path(Named):
@@ -140,10 +140,6 @@ def _trace(table: np.ndarray, rows: np.ndarray, cols: np.ndarray, boxes: np.ndar
 def _origins(objects: Objects, origin: Origin) -> np.ndarray:
     """(3, m): the stroke, the cell and the colour of each ray, by stroke."""
     scene, members, owner = objects.scene, objects.members, objects.owner
-    if origin is Origin.CENTRE:
-        rows, cols = objects.centre // 2
-        cells = objects.boxes[:, START] + rows * objects.boxes[:, WIDTH] + cols
-        return np.array([np.arange(8 * objects.count), np.tile(cells, 8), np.tile(objects.colour, 8)])
     if origin is Origin.EDGE:
         leading = np.append(objects.labels, -1)[scene.steps[:, members]] != owner
     else:

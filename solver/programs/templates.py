@@ -1,9 +1,8 @@
-"""Find what an object matches: a fuller one that it is a part of, or a gap that it fits."""
+"""Find the fuller object that an object is a part of."""
 
 import numpy as np
 
 from solver.grids.jit import kernel
-from solver.grids.views import viewed_shape
 from solver.programs.objects import BACK, BOTTOM, HEIGHT, LEFT, RIGHT, START, TOP, WIDTH, Objects
 from solver.programs.scene import turned_place
 
@@ -18,14 +17,6 @@ def match_templates(objects: Objects, turns: int, scales: int, by_colour: bool) 
     scene = objects.scene
     places = np.array([scene.row, scene.col, scene.cells, objects.labels])
     return _match(objects.boxes, objects.peers, objects.ends, objects.members, places, turns, scales, by_colour)
-
-
-def find_gaps(objects: Objects, turns: int) -> np.ndarray:
-    """(4, n): each object or -1, and the turn, top and left at which it lies on background and touches the most."""
-    scene = objects.scene
-    places = np.array([scene.row, scene.col, scene.cells, objects.labels])
-    walls = np.append(scene.figure, False)[scene.steps[::2]].sum(0) - 1000 * scene.figure
-    return _find_gaps(objects.boxes, objects.peers, objects.ends, objects.members, places, walls, turns)
 
 
 @kernel
@@ -45,33 +36,6 @@ def _turn(
         row, col = places[0, cell] - boxes[one, TOP], places[1, cell] - boxes[one, LEFT]
         turned[0, index], turned[1, index] = turned_place(turn, row, col, tall, wide)
         turned[2, index] = places[2, cell]
-
-
-@kernel
-def _find_gaps(
-    boxes: np.ndarray,
-    peers: np.ndarray,
-    spans: np.ndarray,
-    members: np.ndarray,
-    places: np.ndarray,
-    walls: np.ndarray,
-    turns: int,
-) -> np.ndarray:
-    found, turned = np.zeros((4, len(boxes)), np.int64), np.zeros((3, MAX_TEMPLATE), np.int64)
-    for one in range(len(boxes)):
-        found[0, one], most, size, width = -1, 3, spans[one + 1] - spans[one], boxes[one, WIDTH]
-        tall, wide = boxes[one, BOTTOM] - boxes[one, TOP] + 1, boxes[one, RIGHT] - boxes[one, LEFT] + 1
-        for turn in range(turns * (2 <= size <= MAX_TEMPLATE // 2 and peers[1, one] - peers[0, one] <= MAX_PEERS // 2)):
-            _turn(boxes, one, spans, members, places, turn, turned)
-            rows, cols = viewed_shape(turn, tall, wide)
-            for top in range(boxes[one, HEIGHT] - rows + 1):
-                for left in range(width - cols + 1):
-                    contact, corner = 0, boxes[one, START] + top * width + left
-                    for index in range(size):
-                        contact += walls[corner + turned[0, index] * width + turned[1, index]]
-                    if contact > most:
-                        most, found[0, one], found[1, one], found[2, one], found[3, one] = contact, one, turn, top, left
-    return found
 
 
 @kernel

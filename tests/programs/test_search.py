@@ -99,7 +99,7 @@ def test_a_hidden_patch_is_restored_by_symmetry():
         pairs.append(Pair(grid, whole[corner : corner + 3, 2:6].copy()))
     best = searched(Task("patch", tuple(pairs[:2]), (pairs[2].input,)), 300).solutions()[0]
     np.testing.assert_array_equal(best.answers[0], pairs[2].output)
-    assert best.program.describe() == ["Show what the maroon patch hides, by the grid's symmetries and periods."]
+    assert best.program.describe() == ["Show what maroon hides, by the grid's symmetries and periods."]
 
 
 def test_any_grids_can_be_searched_and_the_same_work_gives_the_same_programs():
