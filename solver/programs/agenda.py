@@ -14,7 +14,7 @@ from solver.programs.program import Program
 MAX_BITS, MARGIN_BITS = 150.0, 6.0  # of a program; and by how many it may be longer than the best so far
 MAX_BYTES = 400 << 20  # of the values that are kept
 BROKEN_TRAIT_BITS = 7.0  # for each trait of all the demos that an answer lacks
-KEPT_FINDS = 8
+KEPT_SOLUTIONS = 8
 
 type Job = Callable[..., Iterator[float]]  # yields the work that it has done since it last did
 
@@ -23,7 +23,7 @@ class Lane(IntEnum):
     EXPANDING, STACKING = range(2)
 
 
-class Find(NamedTuple):
+class Solution(NamedTuple):
     program: Program
     answers: Sequence[Grid]
     bits: float  # the program's cost, and more if it leaves cells wrong in the demos or its answers are unlike theirs
@@ -31,16 +31,16 @@ class Find(NamedTuple):
 
 
 class Agenda:
-    def __init__(self, task: Task, shares: tuple[float, float], on_find: Callable[[Find], None] | None) -> None:
+    def __init__(self, task: Task, shares: tuple[float, float], on_solution: Callable[[Solution], None] | None) -> None:
         """The lanes get the work in these shares."""
-        self._shares, self._on_find, self._order = shares, on_find, itertools.count()
+        self._shares, self._on_solution, self._order = shares, on_solution, itertools.count()
         self._expectations, self._questions = Expectations(task.demos), task.test_inputs
         self._oddities: dict[Any, float] = {}
         self._queues: list[list[Any]] = [[] for _ in Lane]
         self._running: list[Iterator[float] | None] = [None for _ in Lane]
-        self._finds: dict[Any, Find] = {}
+        self._solutions: dict[Any, Solution] = {}
         self.spent = [0.0 for _ in Lane]
-        self.best, self.best_at = MAX_BITS, 0.0  # the bits of the best find, and the work by then
+        self.best, self.best_at = MAX_BITS, 0.0  # the bits of the best solution, and the work by then
         self.free_bytes = MAX_BYTES
 
     @property
@@ -65,21 +65,21 @@ class Agenda:
             self._running[lane] = None
         self.spent[lane] += work or 0.01
 
-    def record(self, find: Find) -> None:
-        key = tuple((grid.shape, grid.tobytes()) for grid in find.answers)
+    def record(self, solution: Solution) -> None:
+        key = tuple((grid.shape, grid.tobytes()) for grid in solution.answers)
         if key not in self._oddities:
-            broken = map(self._expectations.broken, self._questions, find.answers)
+            broken = map(self._expectations.broken, self._questions, solution.answers)
             self._oddities = dict(list(self._oddities.items())[-200:]) | {key: fmean(map(len, broken))}
-        find = find._replace(bits=find.bits + BROKEN_TRAIT_BITS * self._oddities[key])
-        if self._on_find:
-            self._on_find(find)
-        if find.bits < self.best:
-            self.best, self.best_at = find.bits, sum(self.spent)
-        if key not in self._finds or find.bits < self._finds[key].bits:
-            self._finds[key] = find
-            if len(self._finds) > KEPT_FINDS:
-                del self._finds[max(self._finds, key=lambda key: self._finds[key].bits)]
+        solution = solution._replace(bits=solution.bits + BROKEN_TRAIT_BITS * self._oddities[key])
+        if self._on_solution:
+            self._on_solution(solution)
+        if solution.bits < self.best:
+            self.best, self.best_at = solution.bits, sum(self.spent)
+        if key not in self._solutions or solution.bits < self._solutions[key].bits:
+            self._solutions[key] = solution
+            if len(self._solutions) > KEPT_SOLUTIONS:
+                del self._solutions[max(self._solutions, key=lambda key: self._solutions[key].bits)]
 
-    def finds(self) -> list[Find]:
+    def solutions(self) -> list[Solution]:
         """The cheapest for each different set of answers, cheapest first."""
-        return sorted(self._finds.values(), key=lambda find: find.bits)
+        return sorted(self._solutions.values(), key=lambda solution: solution.bits)

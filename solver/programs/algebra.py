@@ -2,16 +2,18 @@
 
 from collections.abc import Callable
 from functools import partial, wraps
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from solver.arc.tasks import Grid
 from solver.programs import parses
 from solver.programs.language import (
+    COLOUR_BITS,
     COLOURS_BY_NAME,
     NONE,
     TURNS,
+    Colour,
     Named,
     Sort,
     Turn,
@@ -38,35 +40,31 @@ def box_of(mask: np.ndarray) -> Cut:
     return Cut(slice(rows[0], rows[-1] + 1), slice(cols[0], cols[-1] + 1)) if len(rows) else Cut(rows, cols)
 
 
-# The background
+class Backdrop(NamedTuple):
+    colour: Colour | None  # or else each grid's commonest
+
+    @property
+    def cost(self) -> float:
+        return 2.0 if self.colour is None else COLOUR_BITS * (self.colour is not Colour.BLACK)
+
+    def __str__(self) -> str:
+        return "the commonest colour" if self.colour is None else str(self.colour)
 
 
-@on_scenes(3, "take the commonest colour as the background")
-def commonest_back(scene: Scene) -> Scene:
-    return scene.with_backs(tally(scene.grid, scene.cells, len(scene.grids)).argmax(1).tolist())
-
-
-@on_scenes(1.5, "take black as the background")
-def black_back(scene: Scene) -> Scene:
-    return scene.with_backs([0] * len(scene.grids))
-
-
-@on_scenes(1, "take {} as the background", COLOURS_BY_NAME[1:])
-def fixed_back(scene: Scene, colour: int) -> Scene | None:
-    shared = all(np.count_nonzero(grid == colour) * 5 > grid.size for grid in scene.grids)
-    return scene.with_backs([int(colour)] * len(scene.grids)) if shared else None
-
-
-# Symmetries
+@on_scenes(1, "take {} as the background", map(Backdrop, (None, *COLOURS_BY_NAME)))
+def rebase(scene: Scene, backdrop: Backdrop) -> Scene | None:
+    """Any colour but black must cover a fifth of every grid."""
+    counts = tally(scene.grid, scene.cells, len(scene.grids))
+    if (colour := backdrop.colour) is None:
+        return scene.with_backs(counts.argmax(1).tolist())
+    is_common = not colour or (5 * counts[:, colour] > counts.sum(1)).all()
+    return scene.with_backs([int(colour)] * len(scene.grids)) if is_common else None
 
 
 @on_scenes(1, "draw it {}", TURNS)
 @each_grid
 def turn(grid: Grid, back: int, symmetry: Turn) -> Grid:
     return turned(grid, symmetry)
-
-
-# Cutting
 
 
 @on_scenes(2.5, "crop it to what is drawn")

@@ -89,7 +89,7 @@ def _places(objects: Objects, ones: list[int], layout: Layout) -> tuple[np.ndarr
     return place(objects.top[ones], objects.tall[ones]), place(objects.left[ones], objects.wide[ones])
 
 
-@on_scenes(2, "take each {}, {}, and push them together in {}", _PIECES, Form, _LAYOUTS)
+@on_scenes(0.5, "take each {}, {}, and push them together in {}", _PIECES, Form, _LAYOUTS)
 def arrange(scene: Scene, parse: Term, form: Form, layout: Layout) -> Scene | None:
     objects, grids = scene[parse], []
     for ones, back in zip(_by_grid(objects, np.arange(objects.count)) or (), scene.backs, strict=False):

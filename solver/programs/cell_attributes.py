@@ -289,20 +289,10 @@ def run_half(scene: Scene, line: Line) -> np.ndarray:
 
 @number(5, "its distance from the drawing's box along its {}", AXES)
 def offset(scene: Scene, line: Line) -> np.ndarray:
-    return abs(_past_drawing(scene, line))
-
-
-@number(5, "its side of the drawing's box along its {}", AXES)
-def drawing_side(scene: Scene, line: Line) -> np.ndarray:
-    return np.sign(_past_drawing(scene, line)) + 1
-
-
-@Scene.shared
-def _past_drawing(scene: Scene, line: Line) -> np.ndarray:
     drawing, boxes, axis = scene[parses.drawing], np.zeros((len(scene.grids), 4), np.int64), int(line is Line.ROW)
     boxes[drawing.grid] = drawing.boxes[:, :4]
     place = scene.col if axis else scene.row
-    return place - np.clip(place, boxes[scene.grid, axis], boxes[scene.grid, axis + 2])
+    return abs(place - np.clip(place, boxes[scene.grid, axis], boxes[scene.grid, axis + 2]))
 
 
 @number(4, "its depth in its colour")

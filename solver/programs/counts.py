@@ -4,8 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from solver.programs import parses
-from solver.programs.language import Sort, Term, operation, terms_of
+from solver.programs.language import Sort, operation, terms_of
 from solver.programs.scene import Scene
 
 count = partial(operation, Sort.COUNT)
@@ -19,11 +18,6 @@ def figure_colours(scene: Scene) -> np.ndarray:
 @count(2, "the number of coloured cells")
 def figures(scene: Scene) -> np.ndarray:
     return scene.counts.sum(1)
-
-
-@count(1.5, "the count of each {}", [parses.wholes(), parses.shapes()])
-def objects(scene: Scene, parse: Term) -> np.ndarray:
-    return np.bincount(scene[parse].grid, minlength=len(scene.grids))
 
 
 COUNTS = terms_of(Sort.COUNT)

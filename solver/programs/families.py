@@ -42,8 +42,8 @@ def _crops(parse: Term, scene: Scene, outputs: Scene) -> Iterable[Term]:
 
 
 FAMILIES = [
-    Family(2.5, _listed(algebra.turn, algebra.black_back, algebra.commonest_back, algebra.fixed_back), True, 0.05),
-    Family(7, _listed(gravity.fall, patterns.continue_lines), True, 0.15),
+    Family(2.5, _listed(algebra.turn, algebra.rebase), True, 0.05),
+    Family(7, _listed(gravity.fall), True, 0.15),
     Family(5, _mending, True, 0.8),
     Family(7, _listed(patterns.complete), True, 1.0),
     Family(9, _listed(patterns.mend, where=lambda term: not _names_colour(term)), True, 3.0),
@@ -51,8 +51,8 @@ FAMILIES = [
     Family(4, _listed(algebra.drop_lines, algebra.summarise_panels), False, 0.15),
     Family(6, _listed(patterns.uncover), False, 2.0),
     *(Family(4.5 + parse.cost, partial(_crops, parse), False, 0.1, 2.0) for parse in PARSES),
-    Family(8, _listed(arranging.pile, arranging.arrange, where=lambda term: term.cost < 8), False, 0.4),
-    Family(11, _listed(arranging.pile, arranging.arrange, where=lambda term: term.cost >= 8), False, 0.4),
+    Family(7, _listed(arranging.pile, arranging.arrange, where=lambda term: term.cost < 7), False, 0.4),
+    Family(9.5, _listed(arranging.pile, arranging.arrange, where=lambda term: term.cost >= 7), False, 0.4),
 ]
 
 

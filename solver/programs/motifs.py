@@ -11,7 +11,7 @@ from solver.programs.rules import OWN_COLOUR, Clip, MotifRule
 from solver.programs.scene import Scene
 
 REACH, MAX_CLASSES, MAX_OBJECTS = 4, 6, 100
-RULE_BITS, MOTIF_BITS, MARK_BITS, FAINT_MARK_BITS = 8.0, 4.0, 1.2, 2.0  # a faint mark is seen only twice
+RULE_BITS, MOTIF_BITS, MARK_BITS, FAINT_MARK_BITS = 7.0, 4.0, 1.2, 2.0  # a faint mark is seen only twice
 _DOWN, _RIGHT = np.indices((2 * REACH + 1,) * 2).reshape(2, -1) - REACH
 _KEYS = [None, attributes.colour(), attributes.look(attributes.Likeness.PATTERN)]
 

@@ -57,27 +57,17 @@ def bordering(objects: Objects) -> np.ndarray:
     return colour_set(extremes(objects.contacts_by(2))[2], objects.back)
 
 
-@number(3, "its size")
+@number(3.3, "its size")
 def size(objects: Objects) -> np.ndarray:
     return objects.size
 
 
-@number(4, "its height")
-def height(objects: Objects) -> np.ndarray:
-    return objects.tall
+@number(2.5, "its {}", ["height", "width"])
+def side(objects: Objects, name: str) -> np.ndarray:
+    return objects.tall if name == "height" else objects.wide
 
 
-@number(4, "its width")
-def width(objects: Objects) -> np.ndarray:
-    return objects.wide
-
-
-@number(4, "the area of its box")
-def area(objects: Objects) -> np.ndarray:
-    return objects.tall * objects.wide
-
-
-@number(3.5, "its number of colours")
+@number(2.5, "its number of colours")
 def colour_count(objects: Objects) -> np.ndarray:
     return objects.colours[3]
 
@@ -96,12 +86,12 @@ def holes(objects: Objects) -> np.ndarray:
     return np.maximum(1 - objects.size + objects.total(joins), 0)
 
 
-@number(4.5, "its row")
+@number(5.3, "its row")
 def row(objects: Objects) -> np.ndarray:
     return objects.top
 
 
-@number(4.5, "its column")
+@number(5.3, "its column")
 def column(objects: Objects) -> np.ndarray:
     return objects.left
 
@@ -126,27 +116,27 @@ def sharers(objects: Objects, attribute: Term) -> np.ndarray:
     return _among_peers(objects, attribute)[2]
 
 
-_RANKED = [size(), area(), height(), width(), colour_count(), marks(), holes(), row(), column()]
+_RANKED = [size(), *side.terms, colour_count(), marks(), holes(), row(), column()]
 
 
-@flag(0.5, "{} is [not ]the {}", [*_RANKED, *sharers.terms], End)
+@flag(-0.3, "{} is [not ]the {}", [*_RANKED, *sharers.terms], End)
 def extreme(objects: Objects, attribute: Term, end: End) -> np.ndarray:
     return _among_peers(objects, attribute)[end] == 0
 
 
-@number(1.5, "the place of {} from the {}", [size(), height(), row(), column()], End)
+@number(1.5, "the place of {} from the {}", [size(), side("height"), row(), column()], End)
 def place(objects: Objects, attribute: Term, end: End) -> np.ndarray:
     return _among_peers(objects, attribute)[end] + 1
 
 
-@flag(2, "{} is [not ]odd", [size(), height(), width(), row(), column(), *place.terms[4:]])
+@flag(2, "{} is [not ]odd", [size(), *side.terms, row(), column(), *place.terms[4:]])
 def odd(objects: Objects, attribute: Term) -> np.ndarray:
     return objects[attribute] % 2
 
 
 @flag(4, "it is [not ]a solid rectangle")
 def is_solid(objects: Objects) -> np.ndarray:
-    return objects.size == objects[area]
+    return objects.size == objects.tall * objects.wide
 
 
 @flag(3.5, "it does [not ]touch the edge")

@@ -5,8 +5,8 @@ import numpy as np
 from solver.arc.tasks import Grid
 from solver.programs import repair
 from solver.programs.algebra import box_of, each_grid, on_scenes
-from solver.programs.language import AXES, COLOURS_BY_NAME, NONE, Colour, Line, Turn
-from solver.programs.repair import Regularity, turned
+from solver.programs.language import COLOURS_BY_NAME, NONE, Colour
+from solver.programs.repair import Regularity
 from solver.programs.scene import Cut, Scene
 
 ODD_PATCH, STRAY_CELLS = "the odd colour", "stray cells"
@@ -60,19 +60,3 @@ def complete(grid: Grid, back: int, regularity: Regularity) -> Grid:
     count = {Regularity.SYMMETRIES: 3, Regularity.PERIODS: 4}.get(regularity, 2)
     filled = repair.inpaint(_hiding(grid, grid == back), NONE, regularity, count, (0.5,))
     return np.where(filled == NONE, back, filled)
-
-
-def _continued(line: np.ndarray, back: int) -> np.ndarray:
-    drawn = np.flatnonzero(line != back)
-    if len(drawn) < 2:
-        return line
-    seen = line[drawn[0] : drawn[-1] + 1].tobytes()
-    period = next(step for step in range(1, len(seen) + 1) if seen[step:] == seen[: len(seen) - step])
-    return line[drawn[0] + (np.arange(len(line)) - drawn[0]) % period]
-
-
-@on_scenes(7, "continue the pattern of each {}", AXES)
-@each_grid
-def continue_lines(grid: Grid, back: int, line: Line) -> Grid:
-    symmetry = Turn.TRANSPOSED * (line is Line.COLUMN)
-    return turned(np.array([_continued(row, back) for row in turned(grid, symmetry)]), symmetry)

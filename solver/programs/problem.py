@@ -13,7 +13,7 @@ import numpy as np
 
 from solver.grids.jit import kernel
 from solver.programs import resizing
-from solver.programs.agenda import Agenda, Find, Lane
+from solver.programs.agenda import Agenda, Lane, Solution
 from solver.programs.families import ranked_families
 from solver.programs.frames import Frame
 from solver.programs.language import NONE, OPERATIONS, Sort, Term
@@ -105,7 +105,7 @@ class Problem:
             program = Program(program.steps, program.cost + self._frame_bits, self._frame[0])
         if scene:
             bits = program.cost + UNFINISHED_BITS * bool(wrong_cells) + WRONG_CELL_BITS * wrong_cells
-            self._agenda.record(Find(program, scene.grids[len(self._outputs.grids) :], bits, not wrong_cells))
+            self._agenda.record(Solution(program, scene.grids[len(self._outputs.grids) :], bits, not wrong_cells))
 
     def _add(self, value: Value) -> None:
         (program, scene, rank), agenda = value, self._agenda

@@ -1,36 +1,28 @@
 """An anytime search for the shortest programs that fit a task's demos. docs/search.md describes it."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from solver.arc.tasks import Grid, Pair, Task
+from solver.arc.tasks import Pair, Task
 from solver.programs import frames
-from solver.programs.agenda import Agenda, Find, Lane
+from solver.programs.agenda import Agenda, Lane, Solution
 from solver.programs.families import FAMILIES
 from solver.programs.layers import Breadth, Stacker
 from solver.programs.problem import Problem
-from solver.programs.program import Program
 from solver.programs.scene import Scene
 
 STEP_WORK = 2.0
 
 
-class Solution(NamedTuple):
-    program: Program
-    answers: Sequence[Grid | None]  # to each test input
-    bits: float
-    fits: bool  # every demo exactly
-    weight: float
-
-
 class Search:
-    def __init__(self, task: Task, on_find: Callable[[Find], None] | None = None) -> None:
-        """`on_find` is told of every program that is found, kept or not."""
+    def __init__(self, task: Task, on_solution: Callable[[Solution], None] | None = None) -> None:
+        """`on_solution` is told of every program that is found, kept or not."""
         inputs = Scene([*(demo.input for demo in task.demos), *task.test_inputs])
         outputs = Scene([demo.output for demo in task.demos])
-        self._agenda = Agenda(task, (1, 4) if inputs.shapes[: len(task.demos)] == outputs.shapes else (1.3, 1), on_find)
+        self._agenda = Agenda(
+            task, (1, 4) if inputs.shapes[: len(task.demos)] == outputs.shapes else (1.3, 1), on_solution
+        )
         self._agenda.push(Lane.EXPANDING, 4, self._reframe, inputs, outputs)
         Problem(self._agenda, inputs, outputs)
 
@@ -65,11 +57,7 @@ class Search:
 
     def solutions(self) -> list[Solution]:
         """The shortest program for each different set of answers, shortest first."""
-        best = self._agenda.best
-        return [
-            Solution(*find, 1.5 / (1 + 2 ** ((find.bits - 55) / 12)) * 2 ** ((best - find.bits) / 4))
-            for find in self._agenda.finds()
-        ]
+        return self._agenda.solutions()
 
 
 def warm_up() -> None:

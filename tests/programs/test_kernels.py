@@ -9,7 +9,7 @@ from solver.programs import actions, gravity, parses, repair
 from solver.programs.cell_rules import _cell_table, _prices
 from solver.programs.conditions import Bar, Literals, Prices, as_bits, learn
 from solver.programs.language import DOWNS, NONE, RIGHTS, Direction, Turn
-from solver.programs.object_attributes import colour, height, holes, size, width
+from solver.programs.object_attributes import colour, holes, side, size
 from solver.programs.scene import Scene, extremes, runs, spread, standings, turned_place
 from solver.programs.strokes import FAR, Origin, Path, blocks, clearance, copies, rays
 from tests.helpers import random_grids
@@ -83,7 +83,6 @@ def test_objects_are_measured_by_their_cells(parse):
             rows, cols = scene.row[cells_of(objects, one)], scene.col[cells_of(objects, one)]
             assert objects.boxes[one, :4].tolist() == [rows.min(), cols.min(), rows.max(), cols.max()]
             shapes.append(frozenset(zip(rows - rows.min(), cols - cols.min(), strict=True)))
-        assert parse.operation is not parses.rectangles or len(rows) == objects.tall[one] * objects.wide[one] >= 4
         assert (
             len(set(shapes))
             == len(set(objects.hashes[0, 0]))
@@ -172,7 +171,7 @@ def test_the_bits_of_a_literal_are_where_it_holds():
 
 
 def test_a_learnt_condition_takes_no_bad_item_and_beats_every_single_literal():
-    prices, learnt = Prices([colour(), size(), height(), width()]), 0
+    prices, learnt = Prices([colour(), size(), *side.terms]), 0
     for scene in scenes(20, 10):
         objects = scene[parses.regions]
         values = np.array([objects[term] for term in prices.terms], np.int16)

@@ -1,3 +1,5 @@
+import sys
+
 import numpy as np
 import pytest
 
@@ -41,12 +43,18 @@ def outline_red(grid):
     return np.where(np.any(shifts, axis=0) & (grid == 0), 7, grid)
 
 
+def trim_and_mirror(grid):
+    rows, cols = np.nonzero(grid)
+    drawing = grid[rows.min() : rows.max() + 1, cols.min() : cols.max() + 1]
+    return np.hstack([drawing, drawing[:, ::-1]])
+
+
 def along_longer_side(grid):
     return np.roll(grid, 1, axis=int(grid.shape[1] >= len(grid)))
 
 
 RULES = {
-    "mirror": lambda grid: np.hstack([grid[:, :14], grid[:, 13::-1]]),
+    "mirror": trim_and_mirror,
     "recolour": lambda grid: np.array([0, 6, 5, 9, 7], np.uint8)[grid],
     "crop": cut_out_largest,
     "ray": ray_from_largest,
@@ -130,12 +138,12 @@ def test_every_operation_gives_values_of_its_type_on_any_grid():
             assert inner is None or frame.leave(inner.grids).shapes == scene.shapes
 
 
-def test_a_shorter_program_weighs_more_and_ends_the_search_sooner():
+def test_a_shorter_program_ends_the_search_sooner():
     simple = searched(task_of(np.flipud)[0], 1000)
     harder = searched(task_of(RULES["recolour"])[0], 1000)
     assert simple.finished
     assert simple.work < harder.work
-    assert simple.solutions()[0].weight > harder.solutions()[0].weight
+    assert simple.solutions()[0].bits < harder.solutions()[0].bits
 
 
 def test_a_full_memory_keeps_no_more_values_but_the_search_goes_on(monkeypatch):
@@ -147,8 +155,6 @@ def test_a_full_memory_keeps_no_more_values_but_the_search_goes_on(monkeypatch):
 
 
 def test_warming_up_compiles_every_kernel_in_the_one_form_that_is_used():
-    import sys
-
     warm_up()
     modules = [module for name, module in sys.modules.items() if name.startswith("solver.programs.")]
     kernels = {value for module in modules for value in vars(module).values() if hasattr(value, "signatures")}
