@@ -1,4 +1,4 @@
-"""An offline ARC-AGI solver: test-time training of a small vision model, then a vote over views."""
+"""An offline ARC-AGI solver: program search and test-time training of a small vision model, in one vote."""
 
 import time
 
@@ -12,6 +12,7 @@ from solver.arc.scoring import Score, score
 from solver.arc.sources import load_solutions, load_tasks
 from solver.arc.submission import Candidate, Origin, read_submission
 from solver.arc.tasks import BadTask, Pair, Task
+from solver.solving.merging import merge
 from solver.solving.results import Run, Status, TaskResult
 from solver.solving.run import solve
 
@@ -30,6 +31,7 @@ __all__ = [
     "__version__",
     "load_solutions",
     "load_tasks",
+    "merge",
     "read_submission",
     "score",
     "solve",

@@ -5,8 +5,10 @@ import pytest
 import torch
 
 from solver.cli import main
+from solver.methods import confidence
 from solver.models.store import save_model
 from tests.helpers import tiny_model
+from tools.calibrate.fitting import PRIOR
 
 torch.set_num_threads(1)
 
@@ -16,6 +18,12 @@ def tiny_weights(tmp_path_factory):
     path = tmp_path_factory.mktemp("weights") / "tiny.safetensors"
     save_model(tiny_model(), path, [])
     return path
+
+
+@pytest.fixture
+def fixed_vote(monkeypatch):
+    """Coefficients that stay as they are when the shipped ones are fitted again."""
+    monkeypatch.setattr(confidence, "shipped_coefficients", lambda: PRIOR)
 
 
 @pytest.fixture

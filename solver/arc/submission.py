@@ -3,7 +3,7 @@
 import json
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from solver.arc.errors import InputError
 from solver.arc.files import FileKind, PathLike, as_path, parse_json, read_json, read_text, write_atomically
 from solver.arc.other_submissions import is_table, parse_table, read_folder, tasks_in
-from solver.arc.parsing import describe, parse_grid
+from solver.arc.parsing import describe, parse_grid, plain
 from solver.arc.tasks import Grid
 
 log = logging.getLogger(__name__)
@@ -92,6 +92,15 @@ def read_submission(path: PathLike, quietly: bool = False) -> Submission:
         content = parse_table(text, path, notices)
     else:
         content = tasks_in(parse_json(text, path), path)
+    return _parse_submission(content, str(path), notices, quietly)
+
+
+def as_submission(content: Mapping[str, Any], name: str) -> Submission:
+    """A program's dict, checked as a file is. Grids may be arrays."""
+    return _parse_submission(plain(content), name, [], quietly=False)
+
+
+def _parse_submission(content: dict[str, Any], path: str, notices: list[str], quietly: bool) -> Submission:
     submission: Submission = {}
     faults: dict[str, InputError] = {}  # the first of each task
     for task_id, tests in content.items():

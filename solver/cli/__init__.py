@@ -9,11 +9,12 @@ from collections.abc import Callable, Sequence
 
 from solver import __version__
 from solver.arc.errors import InputError, SolverError
-from solver.cli import check_varc, explain, import_varc, pack, report, score, solve, task_map, train
+from solver.cli import check_varc, explain, import_varc, merge, pack, report, score, solve, task_map, train
 from solver.workers.ranks import torchrun_rank
 
 COMMANDS = {
     "solve": solve,
+    "merge": merge,
     "score": score,
     "report": report,
     "explain": explain,

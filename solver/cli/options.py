@@ -7,9 +7,10 @@ from typing import Any
 from solver.arc.errors import InputError
 from solver.arc.sources import BUILT_IN
 from solver.solving.effort import DEFAULT_SECONDS_PER_TASK
-from solver.solving.request import METHODS
+from solver.solving.request import METHODS, SHIPPED
 
 SOLUTIONS_HELP = "a solutions file, tasks that include their test outputs, or a built-in set"
+SUBMISSION_HELP = "any solver's: a JSON or CSV file, or a folder of attempts"
 SOURCE_HELP = f"a challenges file, a one-task file, a folder of those, or one of {', '.join(BUILT_IN)}"
 
 
@@ -78,7 +79,7 @@ def add_solving_options(parser: argparse.ArgumentParser) -> None:
         help="training steps per task, and a fixed amount of search; repeatable on the CPU",
     )
     parser.add_argument(
-        "--weights", nargs="+", metavar="FILE", help="their votes are pooled (default: shipped weights)"
+        "--weights", nargs="+", metavar="FILE", help=f"files, or {SHIPPED} (default); their votes are pooled"
     )
     parser.add_argument("--runs", type=int, default=1, metavar="N", help="pooled runs of each weight file (default: 1)")
     add_run_options(parser)

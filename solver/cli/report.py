@@ -9,16 +9,14 @@ from solver.arc.scoring import solutions_for
 from solver.arc.sources import all_source_files, load_solutions, load_tasks
 from solver.arc.submission import read_submission
 from solver.arc.tasks import Task
-from solver.cli.options import SOLUTIONS_HELP, SOURCE_HELP, number
+from solver.cli.options import SOLUTIONS_HELP, SOURCE_HELP, SUBMISSION_HELP, number
 from solver.solving.history import standing_results
 from solver.solving.record import record_path
 
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "submission", type=Path, metavar="SUBMISSION", help="any solver's: a JSON or CSV file, or a folder of attempts"
-    )
+    parser.add_argument("submission", type=Path, metavar="SUBMISSION", help=SUBMISSION_HELP)
     parser.add_argument("--tasks", required=True, metavar="SOURCE", help=SOURCE_HELP)
     parser.add_argument("--solutions", metavar="SOURCE", help=SOLUTIONS_HELP)
     parser.add_argument("--only", nargs="+", metavar="ID", help="show and score only these tasks")

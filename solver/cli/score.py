@@ -9,14 +9,12 @@ from pathlib import Path
 from solver.arc.scoring import mismatches, score
 from solver.arc.sources import choose_ids, load_solutions
 from solver.arc.submission import read_submission
-from solver.cli.options import SOLUTIONS_HELP
+from solver.cli.options import SOLUTIONS_HELP, SUBMISSION_HELP
 
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "submission", type=Path, metavar="SUBMISSION", help="a JSON or CSV file, or a folder of attempts"
-    )
+    parser.add_argument("submission", type=Path, metavar="SUBMISSION", help=SUBMISSION_HELP)
     parser.add_argument("--solutions", required=True, metavar="SOURCE", help=SOLUTIONS_HELP)
     parser.add_argument("--only", nargs="+", metavar="ID", help="score only these tasks")
     parser.add_argument("--limit", type=int, metavar="N", help="score only the first N tasks of the solutions")

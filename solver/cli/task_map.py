@@ -7,14 +7,14 @@ from pathlib import Path
 from solver.arc.files import prepare_output
 from solver.arc.sources import all_source_files, load_tasks
 from solver.cli.options import SOURCE_HELP, add_seed_option
-from solver.models.headers import shipped_weights
+from solver.solving.request import SHIPPED, weight_file
 
 USUAL_SOURCES = ["arc2-train", "arc1-train"]
 
 
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--weights", type=Path, default=shipped_weights(), metavar="FILE", help="default: shipped")
+    parser.add_argument("--weights", type=weight_file, default=SHIPPED, metavar="FILE", help="default: %(default)s")
     parser.add_argument(
         "--tasks",
         nargs="+",

@@ -10,6 +10,7 @@ from solver.cli.options import add_run_options, number
 from solver.models.catalogue import PRESETS
 from solver.models.headers import WEIGHTS
 from solver.solving.effort import parse_duration
+from solver.solving.request import SHIPPED, weight_file
 from solver.workers.ranks import torchrun_rank
 
 MAX_WEIGHT = 1000
@@ -49,7 +50,7 @@ def make_parser() -> argparse.ArgumentParser:
     start.add_argument(
         "--model", type=str.lower, choices=PRESETS, help="start from random weights of this model (default: compact)"
     )
-    start.add_argument("--weights", type=Path, metavar="FILE", help="continue from these weights")
+    start.add_argument("--weights", type=weight_file, metavar="FILE", help=f"to continue from: a file or {SHIPPED}")
     parser.add_argument(
         "--mix",
         type=_source_weight,

@@ -24,7 +24,7 @@ OWN = NETWORK, SEARCH, DEMO
 
 # No record says how good an unknown solver is, so these are set and not fitted. An attempt's weight is its trust.
 DEMO_LOGIT = 30.0
-TRUSTED_ODDS, AGREEING_ODDS = 2.0, 8.0
+TRUSTED_ODDS, AGREEING_ODDS = 2.0, 16.0
 
 
 @cache

@@ -68,7 +68,9 @@ class Evidence:
                 "agreement": bool(network),
             }
         if self._votes and (program or not network):
-            found["support"] = self._maturity * math.log((1 + USUAL_SURPRISE) / (1 + self._surprise(candidate.grid)))
+            # The more another solver is trusted, the less the network's opinion of its grid counts.
+            say = self._maturity * (1 if program else 1 - candidate.origins[0].weight)
+            found["support"] = say * math.log((1 + USUAL_SURPRISE) / (1 + self._surprise(candidate.grid)))
         return Features(**found)
 
     def _surprise(self, grid: Grid) -> float:

@@ -128,8 +128,9 @@ def explain_request(request: Request, solutions: Solutions | None, launched: flo
     )
 
 
-def _candidate_data(candidate: Candidate) -> tuple[list[str], float, list[dict[str, Any]]]:
-    return digit_rows(candidate.grid), candidate.share, [origin._asdict() for origin in candidate.origins]
+def _candidate_data(candidate: Candidate) -> tuple[list[str], float, list[dict[str, Any]], float | None]:
+    origins = [origin._asdict() for origin in candidate.origins]
+    return digit_rows(candidate.grid), candidate.share, origins, candidate.confidence
 
 
 def _programs_data(

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import Any
 
 from solver.arc.drawing import Strip, draw
@@ -43,6 +44,7 @@ def report(
         title,
         {"tasks": list(map(_task_data, reviews))},
         score=score(submission, answers) if answers else None,
+        expected=_expected_score(reviews),
         whole_set=len(solutions or ()),
         outcomes={outcome: counts[outcome] for outcome in Outcome if counts[outcome]},
         sources=_right_by_source(reviews),
@@ -61,6 +63,14 @@ def picture(reviews: Sequence[Review]) -> str:
     if not strips:
         raise InputError("a picture shows solved tasks, and none of these is known to be solved")
     return draw(strips)
+
+
+def _expected_score(reviews: Sequence[Review]) -> dict[str, float] | None:
+    """On the tasks for which the record has a confidence."""
+    results = [one.result for one in reviews if one.result and not one.result.lacks_confidence]
+    if not any(any(result.candidates) for result in results):
+        return None
+    return {"score": fmean(result.expected_score for result in results), "tasks": len(results)}
 
 
 def _pass_chart(scores: Mapping[int, float]) -> dict[str, str]:
@@ -111,6 +121,7 @@ def _work_in_words(result: TaskResult) -> str:
         result.seconds and f"{result.seconds:.1f} s",
         result.views and f"{result.steps:,} step{'s' * (result.steps != 1)}",
         result.search_seconds and f"{result.search_seconds:.1f} s of search",
+        result.settled and "settled",
         result.error,
     ]
     return ", ".join(part for part in parts if part)
@@ -134,6 +145,7 @@ def _attempt_data(attempt: Attempt) -> dict[str, Any]:
     return {
         "grid": None if grid is None else digit_rows(grid),
         "share": candidate and round(candidate.share, 3),
+        "confidence": candidate and candidate.confidence,
         "filler": is_filler,
         "origins": [origin._asdict() for origin in candidate.origins] if candidate else [],
     }

@@ -10,9 +10,10 @@ from sklearn.neighbors import NearestNeighbors
 from solver.arc.errors import InputError
 from solver.arc.files import PathLike
 from solver.arc.tasks import Task
-from solver.models.headers import read_header, shipped_weights
+from solver.models.headers import read_header
 from solver.models.store import load_model
 from solver.reports.pages import Page, demos_data, render
+from solver.solving.request import SHIPPED, weight_file
 
 FEWEST_TASKS, MOST_TASKS = 3, 10_000
 SHOWN_DEMOS, NEIGHBOURS = 3, 5
@@ -20,7 +21,7 @@ SHOWN_DEMOS, NEIGHBOURS = 3, 5
 
 def task_map(tasks: Sequence[Task], weights: PathLike | None = None, seed: int = 0) -> Page:
     """By t-SNE of the cosine distances. Embeddings whose task is not among `tasks` show their id alone."""
-    path = Path(weights or shipped_weights())
+    path = weight_file(weights or SHIPPED)
     task_ids, vectors = _directions(path)
     known = {task.id: task for task in tasks}
     pictured = np.flatnonzero([task_id in known for task_id in task_ids])

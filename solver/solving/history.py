@@ -1,7 +1,7 @@
 """What earlier runs have left in a submission and in the run record beside it."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import count, takewhile
 from pathlib import Path
@@ -11,7 +11,7 @@ from solver.arc.errors import InputError
 from solver.arc.files import PathLike, read_json
 from solver.arc.submission import Attempts, Submission, best_attempts, read_submission
 from solver.arc.tasks import MAX_SIDE, BadTask, Task
-from solver.solving.record import read_record, record_path
+from solver.solving.record import Entry, read_record, record_path
 from solver.solving.request import Request
 from solver.solving.results import Status, TaskResult
 
@@ -35,14 +35,19 @@ class History:
     reusable: dict[str, TaskResult] = field(default_factory=dict)  # what the request would give
     answers: dict[str, Answer] = field(default_factory=dict)  # that stand until the request has better ones
     last_runs: dict[str, tuple[str, str]] = field(default_factory=dict)  # the digest and key last submitted
+    keys: dict[str, str] = field(default_factory=dict)  # of the runs that gave the results which the request adds to
 
 
-def recall(request: Request, out: Path, fresh: bool = False) -> History:
-    """The submission says which answers stand. The record says how they came about, and has any that it lacks."""
+def recall(request: Request, out: Path, fresh: bool = False, add: bool = False) -> History:
+    """The submission says which answers stand. The record says how they came about, and has any that it lacks.
+
+    A request that is to `add` takes over the results that stand, whatever their settings.
+    """
     history, ids_of = History(_read_filled(out)), _ids_by_digest(request.tasks)
     latest: dict[str, Answer] = {}
     recorded: set[Test] = set()  # the submission's attempts that some result gives
     statuses: dict[Test, Status] = {}  # of those results that are for the grids which the task has now
+    standing: dict[str, Entry] = {}
     changed: set[str] = set()  # the ids that the record knows with other grids
     for entry in read_record(record_path(out)):
         result, attempts = entry.result, entry.result.attempts
@@ -57,9 +62,16 @@ def recall(request: Request, out: Path, fresh: bool = False) -> History:
             if entry.submitted and result.answered and any(result.candidates):
                 latest[task_id] = Answer(attempts, result.status)
                 statuses |= dict.fromkeys(tests, result.status)
+            if add and task_id in request.digests and entry.submitted and result.answered:
+                on_file = history.submission.get(task_id, [])
+                if on_file == attempts or not _answered_tests(history.submission, task_id):
+                    standing[task_id] = entry
             if task_id in request.digests and entry.run_key == request.key and request.is_met_by(result) and not fresh:
                 history.reusable[task_id] = replace(result, reused=True)
 
+    if add:
+        history.reusable = {task_id: replace(entry.result, reused=True) for task_id, entry in standing.items()}
+        history.keys = {task_id: entry.run_key for task_id, entry in standing.items()}
     for task in request.entries:
         on_file, tests = history.submission.get(task.id, []), _answered_tests(history.submission, task.id)
         fits = isinstance(task, BadTask) or len(on_file) == len(task.test_inputs)
@@ -110,6 +122,12 @@ def _read_filled(path: Path) -> Submission:
     except InputError:
         return {}
     return {task_id: list(map(_filled, tests)) for task_id, tests in submission.items() if tests}
+
+
+def answers_in(submission: Submission, task_ids: Collection[str]) -> Submission:
+    """Of those of these tasks that have more than fillers."""
+    filled = {task_id: list(map(_filled, submission.get(task_id, ()))) for task_id in task_ids}
+    return {task_id: tests for task_id, tests in filled.items() if _answered_tests(filled, task_id)}
 
 
 def _filled(attempts: Attempts) -> Attempts:

@@ -25,13 +25,13 @@ TEST_BYTES = 4096  # in a submission, at most: two 30x30 attempts
 
 @contextmanager
 def open_output(
-    request: Request, run: Run, out: PathLike, fresh: bool, inputs: Sequence[Path]
+    request: Request, run: Run, out: PathLike, fresh: bool, inputs: Sequence[Path], add: bool = False
 ) -> Iterator["OutputWriter"]:
     """Takes into `run` what earlier runs left at `out`, and saves it however the block ends."""
     prepare_output(out, [*inputs, *request.weights], SUBMISSION)
     prepare_output(record.record_path(out), request.weights, record.RECORD)
     with exclusive(out):
-        writer = OutputWriter(request, run, Path(out), fresh)
+        writer = OutputWriter(request, run, Path(out), fresh, add)
         try:
             yield writer
         finally:
@@ -41,9 +41,11 @@ def open_output(
 class OutputWriter:
     """Once the first submission is written, a failed write is tried again later, and only the last one raises."""
 
-    def __init__(self, request: Request, run: Run, out: Path, fresh: bool) -> None:
+    def __init__(self, request: Request, run: Run, out: Path, fresh: bool, add: bool) -> None:
         self._request, self._run, self._out = request, run, out
-        history = recall(request, out, fresh)
+        history = recall(request, out, fresh, add)
+        # Added votes are filed under the run that they add to, so that repeating that run does not undo them.
+        self._keys = dict.fromkeys(request.digests, request.key) | history.keys
         # An earlier answer outranks only a result that, for want of time or by a fault, falls short of its aim.
         aim = request.least_rank if fresh else request.aim.rank
         self._ranks_needed = {task_id: min(answer.status.rank, aim) for task_id, answer in history.answers.items()}
@@ -52,7 +54,7 @@ class OutputWriter:
         self._unrecorded: list[bytes] = []
         for task_id in history.reusable:
             self._compare(task_id)
-            last = history.last_runs.get(task_id) == (request.digests[task_id], request.key)
+            last = history.last_runs.get(task_id) == (request.digests[task_id], self._keys[task_id])
             if not last and task_id not in run.outranked:
                 self._unrecorded.append(self._line(task_id))  # so that the record ends with the run that stands
 
@@ -70,12 +72,15 @@ class OutputWriter:
         self._write()
         self._record()
 
-    def note(self, task_id: str) -> None:
-        """The run has a new result for this task."""
-        self._compare(task_id)
-        self._encoded[task_id], self._changed = encode_task(task_id, self._run.attempts(task_id)), True
-        self._unrecorded.append(self._line(task_id))
-        if len(self._unrecorded) == 1:
+    def note(self, *task_ids: str) -> None:
+        """The run has new results for these tasks."""
+        waiting = bool(self._unrecorded)
+        for task_id in task_ids:
+            self._compare(task_id)
+            self._encoded[task_id], self._changed = encode_task(task_id, self._run.attempts(task_id)), True
+            if task_id in self._keys:
+                self._unrecorded.append(self._line(task_id))
+        if not waiting:
             self._record()
 
     def save_if_due(self) -> None:
@@ -95,11 +100,13 @@ class OutputWriter:
     def _compare(self, task_id: str) -> None:
         if self._run.results[task_id].status.rank < self._ranks_needed.get(task_id, 0):
             self._run.outranked.add(task_id)
+        else:
+            self._run.outranked.discard(task_id)
 
     def _line(self, task_id: str) -> bytes:
         request, submitted = self._request, task_id not in self._run.outranked
         result = self._run.results[task_id]
-        return record.encode(record.Entry(task_id, request.digests[task_id], request.key, result, submitted))
+        return record.encode(record.Entry(task_id, request.digests[task_id], self._keys[task_id], result, submitted))
 
     def _keep_copy(self) -> None:
         copy = next(filterfalse(os.path.lexists, copy_paths(self._out)))

@@ -69,6 +69,7 @@ def encode(entry: Entry) -> bytes:
     candidates = [list(map(_encode_candidate, test)) for test in result.candidates]
     details = {name: getattr(result, name) for name in (*_NUMBERS, "error", "faults")}
     details |= {name: value for name in _SEARCH_NUMBERS if (value := getattr(result, name))}
+    details |= {"round": result.round} if result.round else {}
     return _line(content | details | ({} if entry.submitted else {"submitted": False}) | {"candidates": candidates})
 
 
@@ -100,6 +101,7 @@ def decode(line: bytes) -> Entry | None:
             [[_decode_candidate(one, numbers["views"]) for one in test] for test in content["candidates"]],
             error=str(content["error"]),
             faults=tuple(map(str, content["faults"])),
+            round=int(_amount(content.get("round", 0))),
             **numbers,
         )
         submitted = bool(content.get("submitted", True))

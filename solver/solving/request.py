@@ -23,6 +23,7 @@ from solver.methods.confidence import shipped_coefficients
 from solver.methods.interface import MethodConfig
 from solver.methods.network.config import NetworkConfig
 from solver.methods.search import SearchConfig
+from solver.models.headers import shipped_weights
 from solver.models.settings import Changes
 from solver.solving.effort import Effort, parse_duration
 from solver.solving.messages import Setup
@@ -34,6 +35,7 @@ from solver.workers.ranks import Rank
 log = logging.getLogger(__name__)
 
 METHODS = NetworkConfig.name, SearchConfig.name
+SHIPPED = "shipped"  # names the weights that come with the package
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,11 +43,11 @@ class Request:
     entries: list[Task | BadTask]
     effort: Effort
     methods: tuple[MethodConfig, ...]  # in the order of their turns
-    weights: tuple[Path, ...]  # the files that they read
-    seed: int
-    joint: bool
-    devices: str
-    workers: int | None
+    weights: tuple[Path, ...] = ()  # the files that they read
+    seed: int = 0
+    joint: bool = False
+    devices: str = "auto"
+    workers: int | None = None
 
     @cached_property
     def tasks(self) -> list[Task]:
@@ -135,7 +137,7 @@ def make_request(
     budget = parse_duration(budget) if isinstance(budget, str) else budget
     effort = Effort(budget=budget, seconds_per_task=seconds_per_task, steps=steps)
     names, on_gpus = _method_names(methods), parse_devices(devices, workers)[0].startswith("cuda")
-    entries = _checked(as_tasks(tasks))
+    entries = checked_entries(as_tasks(tasks))
     if seed < 0:
         raise InputError(f"the seed is {seed}; it cannot be negative")
 
@@ -143,7 +145,7 @@ def make_request(
     paths: tuple[Path, ...] = ()
     if NetworkConfig.name in names:
         named = [weights] if isinstance(weights, str | os.PathLike) else weights or []
-        chosen.append(network := NetworkConfig.read(list(map(as_path, named)), settings or {}, runs))
+        chosen.append(network := NetworkConfig.read(list(map(weight_file, named)), settings or {}, runs))
         effort, paths = replace(effort, recipes_on=network.recipes_on), network.weights
     elif steps == 0:
         raise InputError("with 0 steps the search alone would do nothing; give it steps or time")
@@ -164,6 +166,11 @@ def make_request(
     )
 
 
+def weight_file(name: PathLike) -> Path:
+    """A file that is called as the shipped weights are comes before them."""
+    return shipped_weights() if name == SHIPPED and not os.path.isfile(name) else as_path(name)
+
+
 def _method_names(methods: Iterable[str] | str | None) -> list[str]:
     if methods is None:
         return list(METHODS)
@@ -173,7 +180,7 @@ def _method_names(methods: Iterable[str] | str | None) -> list[str]:
     return names
 
 
-def _checked(entries: list[Task | BadTask]) -> list[Task | BadTask]:
+def checked_entries(entries: list[Task | BadTask]) -> list[Task | BadTask]:
     if not any(isinstance(entry, Task) for entry in entries):
         raise InputError(next(entry.error for entry in entries if isinstance(entry, BadTask)))
     if repeated := [task_id for task_id, count in Counter(entry.id for entry in entries).items() if count > 1]:

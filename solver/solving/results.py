@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import zip_longest
-from statistics import median_low
+from statistics import fmean, median_low
 from typing import Self
 
 from solver.arc.drawing import Strip, draw
@@ -23,6 +23,7 @@ FIRST = ATTEMPTS[0]
 class Status(StrEnum):
     TRAINED = "trained"
     SEARCHED = "searched"  # by the search alone: the network was not chosen, had no time for a step, or gave up
+    MERGED = "merged"  # from several submissions
     UNTRAINED = "answered without training"  # no step was asked for, or there was time for none
     FAILED = "failed"
     SKIPPED = "skipped"  # the run ended first
@@ -30,7 +31,7 @@ class Status(StrEnum):
     @property
     def rank(self) -> int:
         """Of the answers that such a result tends to have; 0 for none."""
-        return {Status.TRAINED: 3, Status.SEARCHED: 2, Status.UNTRAINED: 1}.get(self, 0)
+        return {Status.TRAINED: 3, Status.SEARCHED: 2, Status.MERGED: 2, Status.UNTRAINED: 1}.get(self, 0)
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class TaskResult:
     reused: bool = False  # taken from the record of an earlier run
     search_seconds: float = 0.0  # the part of `seconds` in search
     search_work: float = 0.0  # repeatable, in units of about a millisecond
+    round: int = 0  # of the last run that added to it; runs in different rounds draw different random numbers
 
     @classmethod
     def of(cls, findings: Findings) -> Self:
@@ -62,6 +64,12 @@ class TaskResult:
             status, rank(task, candidates) if isinstance(task, Task) and any(candidates) else candidates, error=error
         )
 
+    @classmethod
+    def before_solving(cls, task: Task | BadTask) -> Self:
+        if isinstance(task, BadTask):
+            return cls.unanswered(task, Status.FAILED, task.error)
+        return cls.unanswered(task, Status.SKIPPED)
+
     @property
     def answered(self) -> bool:
         return self.status.rank > 0
@@ -74,6 +82,21 @@ class TaskResult:
     @property
     def attempts(self) -> list[Attempts]:
         return list(map(best_attempts, self.candidates))
+
+    @property
+    def lacks_confidence(self) -> bool:
+        """As one does that an earlier version recorded."""
+        return any(test[0].confidence is None for test in self.candidates if test)
+
+    @property
+    def expected_score(self) -> float:
+        """The share of its test inputs that either attempt should get right, by their confidence."""
+        chances = [sum(one.confidence or 0 for one in test[: len(ATTEMPTS)]) for test in self.candidates]
+        return fmean(chances) if chances else 0.0
+
+    @property
+    def findings(self) -> Findings:
+        return Findings(self.candidates, self.work)
 
     @property
     def work(self) -> Work:
@@ -89,13 +112,17 @@ class TaskResult:
         return [
             (
                 f"{prefix}Test {number}: {self.status}",
-                [(f"{x.share:.0%} of votes", x.grid) for x in test[:DRAWN_CANDIDATES]],
+                [(_caption(one), one.grid) for one in test[:DRAWN_CANDIDATES]],
             )
             for number, test in enumerate(self.candidates, 1)
         ] or [(f"{prefix}{self.status}", [])]
 
     def _repr_svg_(self) -> str:
         return draw(self.strips())
+
+
+def _caption(candidate: Candidate) -> str:
+    return f"{candidate.share:.0%} of votes" if candidate.confidence is None else f"{candidate.confidence:.0%} likely"
 
 
 @dataclass
@@ -110,6 +137,7 @@ class Run:
     worker_seconds: float = 0.0  # the workers' lifetimes, added up
     busy_seconds: float = 0.0  # the part of those spent on tasks that were answered
     notes: list[str] = field(default_factory=list)  # what went wrong beyond any one task
+    trusts: dict[str, float] = field(default_factory=dict)  # in each other solver, from 0 to 1
 
     def attempts(self, task_id: str) -> list[Attempts]:
         result, attempts = self.results[task_id], []
@@ -133,6 +161,15 @@ class Run:
     def trained(self) -> int:
         return sum(result.status is Status.TRAINED for result in self.results.values())
 
+    @property
+    def expected_score(self) -> float:
+        """pass@2 on this run's tasks, by the attempts' confidence. An earlier answer that stands counts as 0."""
+        own = (result for task_id, result in self.results.items() if not self._keeps_earlier(task_id))
+        return sum(result.expected_score for result in own) / max(len(self.results), 1)
+
+    def _keeps_earlier(self, task_id: str) -> bool:
+        return task_id in self.earlier and self.attempts(task_id) != self.results[task_id].attempts
+
     def _repr_svg_(self) -> str:
         shown = list(self.results.items())[:DRAWN_TASKS]
         strips = [strip for task_id, result in shown for strip in result.strips(f"{task_id}. ")]
@@ -151,7 +188,8 @@ class Run:
     def summary(self) -> str:
         results = self.results.values()
         counts = Counter(result.status for result in results)
-        always = Status.FAILED, Status.SKIPPED, *([] if counts[Status.SEARCHED] else [Status.TRAINED])
+        untrained = counts[Status.SEARCHED] or counts[Status.MERGED]
+        always = Status.FAILED, Status.SKIPPED, *([] if untrained else [Status.TRAINED])
         lines = [f"Tasks: {', '.join(f'{counts[one]} {one}' for one in Status if counts[one] or one in always)}."]
         if steps := [result.steps for result in results if result.status is Status.TRAINED]:
             lines.append(
@@ -168,7 +206,12 @@ class Run:
                 f"{', compiling kernels' * self.compiled}; "
                 f"{self.busy_seconds / self.worker_seconds:.1%} of worker time went to solving."
             )
-        kept = sum(self.attempts(task_id) != self.results[task_id].attempts for task_id in self.earlier)
+        kept = sum(map(self._keeps_earlier, self.earlier))
+        lines.append(
+            f"Expected score: {self.expected_score:.1%}{' without the answers of earlier runs' * bool(kept)}; "
+            f"settled tasks: {sum(result.settled for result in results)} of {len(results)}."
+        )
+        lines += [f"Trust in {name}: {trust:.0%}." for name, trust in self.trusts.items()]
         tallies = {
             "Reused from the run record": sum(result.reused for result in results),
             "Answered after a retry": sum(result.answered and bool(result.faults) for result in results),

@@ -3,8 +3,9 @@
 import logging
 import sys
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from contextlib import closing, nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,10 +15,12 @@ from solver.arc.errors import InputError, SolverError
 from solver.arc.files import PathLike, as_path
 from solver.arc.tasks import BadTask, Task
 from solver.solving import record
+from solver.solving.judge import Judge
+from solver.solving.members import Source, read_members
 from solver.solving.output import OutputWriter, open_output
 from solver.solving.pool import TICK_SECONDS, Pool
 from solver.solving.request import Request, make_request
-from solver.solving.results import Run, Status, TaskResult
+from solver.solving.results import Run, TaskResult
 from solver.workers.ranks import Rank
 
 if TYPE_CHECKING:
@@ -28,6 +31,7 @@ log = logging.getLogger(__name__)
 type Arrivals = Generator[list[tuple[str, TaskResult]], None, None]  # by task id; often an empty list
 
 DELIVERY_SECONDS = 1.0  # other ranks end this much before rank 0
+ROUND_SEEDS = 2**64  # between the seeds of one round of added votes and the next
 
 
 def solve(
@@ -35,6 +39,8 @@ def solve(
     *,
     out: PathLike | None = None,
     fresh: bool = False,
+    add: bool = False,
+    candidates: Iterable[Source] | Source | None = None,
     progress: bool = True,
     launched: float | None = None,
     **options: Any,
@@ -46,11 +52,14 @@ def solve(
     workers and seed. `budget` is in seconds or a text such as "90m", and runs from `launched` (a reading of
     `time.monotonic`; by default, now). With `out`, a complete submission is kept there from the start, with the run
     record beside it, and unless `fresh`, the tasks that the record has for these options are not solved again.
+    With `add`, the effort goes to the tasks there that are not settled, and the new votes join the recorded ones.
+    `candidates` are other solvers' submissions, as paths or dicts, whose attempts join the vote.
     """
     launched = time.monotonic() if launched is None else launched
     if out is not None:
         as_path(out)  # refuses what is no path
-    return execute(make_request(tasks, **options), launched, out=out, fresh=fresh, progress=progress)
+    request = make_request(tasks, **options)
+    return execute(request, launched, out=out, fresh=fresh, add=add, candidates=candidates, progress=progress)
 
 
 def execute(
@@ -59,42 +68,64 @@ def execute(
     *,
     out: PathLike | None,
     fresh: bool,
+    add: bool = False,
+    candidates: Iterable[Source] | Source | None = None,
     progress: bool = True,
     inputs: Sequence[Path] = (),
     rank: Rank | None = None,
 ) -> Run:
     """`out` may be none of `inputs`. With a `rank`, this is rank 0, and the others are in `assist`."""
-    run = Run({entry.id: _before_solving(entry) for entry in request.entries})
-    with nullcontext() if out is None else open_output(request, run, out, fresh, inputs) as writer:
+    if add and (fresh or out is None):
+        raise InputError("adding needs the run record beside the output; give an output, and do not start afresh")
+    members = read_members(() if candidates is None else candidates, request.entries)
+    inputs = [*inputs, *(member.path for member in members if member.path)]
+    run = Run({entry.id: TaskResult.before_solving(entry) for entry in request.entries})
+    with nullcontext() if out is None else open_output(request, run, out, fresh, inputs, add) as writer:
+        judge = Judge(request.tasks, run, members, add)
+        _review(judge, writer, launched + request.effort.solving_seconds)
         for entry in request.entries:
             if isinstance(entry, BadTask):
                 log.warning("WARNING: %s. Going on without this task.", entry.error)
-        pending = [task for task in request.tasks if not run.results[task.id].reused]
-        if out is not None and (reused := len(request.tasks) - len(pending)):
-            log.info(
-                f"{record.record_path(out)} has {reused} of the tasks with these settings; --fresh solves them again."
-            )
+        pending = unfinished(request.tasks, run.results, add)
+        if out is not None and (done := len(request.tasks) - len(pending)):
+            what = "settled; the others get more votes" if add else "with these settings; --fresh solves them again"
+            log.info(f"{record.record_path(out)} has {done} of the tasks {what}.")
 
         exchange, own = _meet(request, rank, pending) if rank else (None, pending)
-        arrivals = _arrivals(request, own, run, launched, rank)
+        arrivals = _arrivals(replace(request, seed=request.seed + ROUND_SEEDS * judge.round), own, run, launched, rank)
         if exchange:
             arrivals = _with_others(arrivals, exchange, run, launched + request.effort.waiting_seconds)
         try:
-            _collect(_shown(arrivals, len(pending)) if progress else arrivals, run, writer)
+            _collect(_shown(arrivals, len(pending)) if progress else arrivals, judge, writer)
         except KeyboardInterrupt:
             if writer:
                 advice = "The same command without --fresh resumes." if fresh else "The same command resumes."
+                advice = "The same command adds to every task that is not settled." if add else advice
                 log.info(f"Stopped with {run.answered} of {len(run.results)} tasks answered. {advice}")
             raise
+        if pending and members:
+            _review(judge, writer, launched + request.effort.waiting_seconds)
     run.seconds = time.monotonic() - launched
     return run
 
 
-def _collect(arrivals: Arrivals, run: Run, writer: OutputWriter | None) -> None:
+def unfinished(tasks: Sequence[Task], results: Mapping[str, TaskResult], add: bool) -> list[Task]:
+    """Those that are left to solve, given the results from the run record."""
+    done = {task_id for task_id, result in results.items() if result.reused and (result.settled or not add)}
+    return [task for task in tasks if task.id not in done]
+
+
+def _review(judge: Judge, writer: OutputWriter | None, deadline: float) -> None:
+    if (changed := judge.review(deadline)) and writer:
+        writer.note(*changed)
+        writer.save_if_due()
+
+
+def _collect(arrivals: Arrivals, judge: Judge, writer: OutputWriter | None) -> None:
     with closing(arrivals):
         for arrived in arrivals:
             for task_id, result in arrived:
-                run.results[task_id] = result
+                judge.take(task_id, result)
                 if writer:
                     writer.note(task_id)
             if writer:
@@ -111,12 +142,6 @@ def assist(request: Request, launched: float, rank: Rank) -> None:
     except SolverError as error:
         log.warning("WARNING: rank %d gives up its tasks: %s", rank.number, error)
     exchange.send()
-
-
-def _before_solving(entry: Task | BadTask) -> TaskResult:
-    if isinstance(entry, BadTask):
-        return TaskResult.unanswered(entry, Status.FAILED, entry.error)
-    return TaskResult.unanswered(entry, Status.SKIPPED)
 
 
 def _shown(arrivals: Arrivals, total: int) -> Arrivals:

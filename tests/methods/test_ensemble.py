@@ -17,6 +17,8 @@ GRID = np.array([[1, 2, 3]], np.uint8)
 TASK = Task("t", (Pair(GRID + 3, GRID[:, [1, 0, 2]] + 3), Pair(GRID + 6, GRID[:, ::-1] + 6)), (GRID,))
 ONE, TWO, THREE = GRID[:, ::-1], GRID[:, [1, 0, 2]], GRID[:, [2, 0, 1]]  # all are like the demos
 
+pytestmark = pytest.mark.usefixtures("fixed_vote")
+
 
 def solution(grid, bits, words="Turn it."):
     return SimpleNamespace(answers=[grid], bits=bits, fits=True, program=SimpleNamespace(describe=lambda: [words]))

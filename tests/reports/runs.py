@@ -23,8 +23,8 @@ OUTCOMES = {
 }
 NETWORK = Origin("network", 0.5)
 ORIGINS = {  # by task and place; the rest are the network's
-    ("one", 1): (Origin("search", 1.5, ("flip the grid upside down", MARKUP), True), NETWORK),
-    ("one", 2): (Origin("search", 0.1, (), False),),
+    ("one", 1): (Origin("search", 0.9, ("flip the grid upside down", MARKUP), True, 12), NETWORK),
+    ("one", 2): (Origin("search", 0.1, (), False, 25),),
 }
 
 

@@ -48,7 +48,7 @@ def test_attention_is_among_the_cells_of_the_input(config, shape):
 def test_the_data_has_each_candidates_origins_and_its_programs_steps():
     html = explain(TASK, methods="search", steps=20).html
     [test] = page_data(html)["tests"]
-    (grid, _, [origin]), program = test["candidates"][0], test["programs"][0]
+    (grid, _, [origin], _), program = test["candidates"][0], test["programs"][0]
     assert grid == program["steps"][-1][1] == digit_rows(ANSWER)
     assert program["demo_steps"][-1][1] == digit_rows(TASK.demos[0].output)
     assert (origin["method"], origin["program"]) == ("search", [words for words, _ in program["steps"]])

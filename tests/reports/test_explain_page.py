@@ -30,7 +30,7 @@ def test_the_page_shows_training_votes_and_attention_from_a_chosen_cell(tmp_path
     expect(page.locator("h1")).to_have_text(f"Task {MARKUP}")
     expect(page.locator(".previews").first.locator("figcaption")).to_contain_text(["Step 0", "Step 3"])
     expect(page.locator(".candidates")).to_contain_text("Attempt 1")
-    expect(page.locator(".origin").first).to_have_text("From the network")
+    expect(page.locator(".origin").first).to_contain_text("From the network (")
     expect(page.locator("main")).not_to_contain_text("program")
     expect(page.locator("main")).to_contain_text("no attention between cells")
     assert page.locator("#loss").evaluate("image => image.naturalWidth") > 0
@@ -54,7 +54,7 @@ def test_the_search_alone_shows_its_program_and_the_grid_after_each_step(tmp_pat
     explain(TASK, {MARKUP: [ANSWER]}, methods="search", steps=20).write(path := tmp_path / "page.html")
     page = visit(path)
     program = page.locator(".program").first
-    expect(page.locator(".origin").first).to_have_text("From the search")
+    expect(page.locator(".origin").first).to_contain_text("From the search (")
     expect(program.locator("p")).to_contain_text(["The program of attempt 1"])
     expect(program.locator("li")).to_have_count(1)
     expect(program.locator("figcaption")).to_have_text(

@@ -108,7 +108,7 @@ def test_wrong_sizes_fillers_and_marks_are_spelt_out(scored, visit):
 def test_each_attempt_has_its_source_and_its_program(scored, visit):
     page = visit(scored, "#one")
     expect(page.locator(".linked .origin")).to_have_text(
-        ["From the search (75%) and the network (25%)", "From the search"]
+        ["From the search (12 bits) and the network (50% of its votes)", "From the search (25 bits)"]
     )
     titles = [
         "The program of attempt 1, which fits every demo:",
@@ -116,7 +116,7 @@ def test_each_attempt_has_its_source_and_its_program(scored, visit):
     ]
     expect(page.locator(".linked .program p")).to_have_text(titles)
     expect(page.locator(".program li")).to_have_text(["flip the grid upside down", MARKUP, "Leave the grid as it is."])
-    expect(page.locator("article").nth(1).locator(".origin")).to_have_text(["From the network"] * 2)
+    expect(page.locator("article").nth(1).locator(".origin")).to_have_text(["From the network (50% of its votes)"] * 2)
     expect(page.locator("#sources tr")).to_have_text(["Network and search1", "Network alone1"])
 
 

@@ -85,8 +85,8 @@ async function testSection(test, index) {
   const verdict = answer && `${answerCaption(answer, candidates.slice(0, 2).map(([grid]) => grid))}; ${place}`;
   section.append(row(gridFigure(input, "Input"), answer && gridFigure(answer, verdict, candidates[0]?.[0])));
 
-  const guesses = candidates.map(([grid, share, origins], place) =>
-    withOrigins(guessFigure(grid, `${placeName(place)}, ${percent(share)} of votes`, answer), origins));
+  const guesses = candidates.map(([grid, share, origins, confidence], place) =>
+    withOrigins(guessFigure(grid, `${placeName(place)}, ${standing(share, confidence)}`, answer), origins));
   const votes = guesses.length ? row(...guesses) : note("No method gave a valid grid.");
   section.append(element("h3", {}, "Candidates"), element("div", { className: "candidates" }, votes));
 

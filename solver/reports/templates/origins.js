@@ -2,11 +2,17 @@
 const SOURCES = { network: "the network", search: "the search", demo: "a demo with this input" };
 const sourceOf = ({ method }) => SOURCES[method] ?? method;
 
+// A record from an earlier version has no confidence.
+const standing = (share, confidence) => confidence === null ? `${percent(share)} of votes`
+  : `${confidence < 0.995 ? percent(confidence) : "over 99%"} likely`;
+
 function withOrigins(figure, origins) {
   if (!origins.length) return figure;
-  const weight = origins.reduce((sum, origin) => sum + origin.weight, 0);
-  const parts = origins.map((origin) =>
-    origins.length > 1 && weight > 0 ? `${sourceOf(origin)} (${percent(origin.weight / weight)})` : sourceOf(origin));
+  const parts = origins.map((origin) => {
+    const { method, weight, bits } = origin;
+    const basis = { network: `${percent(weight)} of its votes`, search: `${Math.round(bits)} bits` }[method];
+    return basis ? `${sourceOf(origin)} (${basis})` : sourceOf(origin);
+  });
   figure.append(element("p", { className: "origin" }, `From ${parts.join(" and ")}`));
   return figure;
 }

@@ -4,12 +4,12 @@ const SORT_KEYS = {
   given: () => 0,
   id: (task) => task.id,
   wrong: (task) => total(task, (question) => question.wrong ?? NO_FIT),
-  share: (task) => -total(task, (question) => question.attempts[0].share ?? 0) / task.questions.length,
+  share: (task) => -total(task, ({ attempts: [first] }) => first.confidence ?? first.share ?? 0) / task.questions.length,
   seconds: (task) => -task.seconds,
 };
 
-function attemptFigure({ grid, share, filler, origins }, place, answer) {
-  const caption = joined(`Attempt ${place + 1}`, share !== null && `${percent(share)} of votes`, filler && "a filler");
+function attemptFigure({ grid, share, confidence, filler, origins }, place, answer) {
+  const caption = joined(`Attempt ${place + 1}`, share !== null && standing(share, confidence), filler && "a filler");
   const figure = guessFigure(grid, caption, answer, !filler);
   figure.classList.toggle("filler", filler);
   return withOrigins(figure, origins);
