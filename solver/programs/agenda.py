@@ -55,6 +55,9 @@ class Agenda:
     def push(self, lane: Lane, rank: float, job: Job, *arguments: Any) -> None:
         heapq.heappush(self._queues[lane], (rank, next(self._order), job, arguments))
 
+    def drop_jobs(self) -> None:
+        self._queues, self._running = [[] for _ in Lane], [None for _ in Lane]
+
     def advance(self) -> None:
         ready = (lane for lane in Lane if self._running[lane] or self._queues[lane])
         lane = min(ready, key=lambda lane: self.spent[lane] / self._shares[lane])

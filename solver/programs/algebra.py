@@ -8,19 +8,10 @@ import numpy as np
 
 from solver.arc.tasks import Grid
 from solver.programs import parses
-from solver.programs.language import (
-    COLOUR_BITS,
-    COLOURS_BY_NAME,
-    NONE,
-    TURNS,
-    Colour,
-    Named,
-    Sort,
-    Turn,
-    operation,
-)
+from solver.programs.language import COLOUR_BITS, COLOURS_BY_NAME, NONE, TURNS, Colour, Named, Sort, Turn, operation
 from solver.programs.repair import turned
-from solver.programs.scene import Cut, Scene, tally
+from solver.programs.scene import Cut, Scene
+from solver.programs.tallies import tally
 
 on_scenes = partial(operation, Sort.GRID)
 

@@ -25,7 +25,8 @@ from solver.programs.language import (
     operation,
     terms_of,
 )
-from solver.programs.scene import PALETTE, Scene, colour_set, extremes, runs, spread, tally
+from solver.programs.scene import Scene
+from solver.programs.tallies import PALETTE, colour_set, extremes, runs, spread, tally
 
 number = partial(operation, Sort.CELL)
 flag, colour_of = partial(number, kind=Kind.FLAG), partial(number, kind=Kind.COLOUR)

@@ -9,9 +9,11 @@ import numpy as np
 from solver.grids.jit import kernel
 from solver.programs import parses
 from solver.programs.cell_attributes import CELL_ATTRIBUTES, constant
-from solver.programs.conditions import Literals, Prices, as_bits, learn
+from solver.programs.conditions import learn
 from solver.programs.language import COLOUR_BITS, MAX_NUMBER, NONE, Kind, Sort, Term, operation
+from solver.programs.literals import Literals, as_bits
 from solver.programs.object_attributes import OBJECT_ATTRIBUTES, OBJECT_PRICES, attribute_table
+from solver.programs.prices import Prices
 from solver.programs.proposals import Demand, Proposal, unique_rows
 from solver.programs.rules import CellRule, TableRule, table_keys
 from solver.programs.scene import Scene

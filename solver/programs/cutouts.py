@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.programs.algebra import on_scenes
-from solver.programs.conditions import Literal, Literals
 from solver.programs.language import Operation, Term
+from solver.programs.literals import Literal, Literals
 from solver.programs.object_attributes import OBJECT_PRICES, attribute_table
-from solver.programs.objects import Objects
+from solver.programs.objects import MAX_OBJECTS, Objects
 from solver.programs.scene import Cut, Scene
 
 TIE_BITS = 3.0  # more for a test that several objects of a grid pass
@@ -65,7 +65,7 @@ def crops(scene: Scene, parse: Term) -> Iterator[Term]:
     """With the cheapest test for each different choice of objects."""
     objects = scene[parse]
     starts = objects.grid.searchsorted(np.arange(len(scene.grids) + 1))
-    if not np.diff(starts).all():
+    if objects.count > MAX_OBJECTS or not np.diff(starts).all():
         return
     picks = [Pick(None, TIE_BITS * 3 * (objects.count > len(scene.grids)))]
     literals = Literals(

@@ -143,6 +143,10 @@ class Evaluator:
             self._values[term] = term.operation.kernel(self, *term.arguments)
         return self._values[term]
 
+    def forget(self) -> None:
+        """What is computed may point back here, and would then wait for the collector of cycles."""
+        self._values.clear()
+
     def __setitem__(self, term: Term, value: Any) -> None:
         self._values[term] = value
 

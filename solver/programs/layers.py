@@ -7,19 +7,19 @@ import numpy as np
 
 from solver.programs.actions import MOVES, paint
 from solver.programs.cell_rules import CellRules
-from solver.programs.conditions import USED, mark_used
 from solver.programs.language import NONE, Term
 from solver.programs.motifs import MotifRules
 from solver.programs.object_attributes import background
 from solver.programs.object_rules import ObjectRules
+from solver.programs.objects import MAX_OBJECTS
 from solver.programs.parses import PARSES
+from solver.programs.prices import USED, mark_used
 from solver.programs.program import Layers
 from solver.programs.proposals import Demand, Proposal
 from solver.programs.rules import Clip, ObjectRule, Rule
 from solver.programs.scene import Scene
 
 MAX_RULES = 10
-MAX_OBJECTS = 1200  # in all grids, for a parse to be acted on
 RARE_RULE_BITS = 9.0  # more for a rule, times the share of the demos that do not need it
 ERASING_BITS = 3.0  # of a rule that erases the objects which the one above it has drawn elsewhere
 IDLE_BITS = 2.0  # more for a rule that changes no test input
@@ -132,7 +132,7 @@ class Stacker:
             if (grown := self._with(stack, proposal)) and grown.cost < stack.cost + room:
                 yield grown
                 if grown.left and isinstance(rule := proposal.rule, ObjectRule) and rule.action.operation in MOVES:
-                    for condition in {rule.condition: 0, (): 0}:
+                    for condition in dict.fromkeys((rule.condition, ())):
                         erasing = ObjectRule(rule.parse, condition, paint(), None, Clip.ANYWHERE, background())
                         if moved := self._with(grown, Proposal(erasing, ERASING_BITS, 0)):
                             yield moved

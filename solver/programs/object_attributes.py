@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 
 from solver.programs import partners
-from solver.programs.conditions import Prices
 from solver.programs.language import End, Kind, Named, Sort, Term, Turn, operation, terms_of
 from solver.programs.objects import BOTTOM, HEIGHT, RIGHT, WIDTH, Objects
 from solver.programs.partners import PARTNERS, of_partner
-from solver.programs.scene import colour_set, extremes, standings
+from solver.programs.prices import Prices
+from solver.programs.tallies import colour_set, extremes, standings
 
 number = partial(operation, Sort.OBJECT)
 flag, colour_of = partial(number, kind=Kind.FLAG), partial(number, kind=Kind.COLOUR)

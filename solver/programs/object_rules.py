@@ -6,10 +6,12 @@ import numpy as np
 
 from solver.grids.jit import kernel
 from solver.programs.actions import ACTIONS, AIMS
-from solver.programs.conditions import Literals, Prices, learn
+from solver.programs.conditions import learn
 from solver.programs.directions import DIRECTIONS
 from solver.programs.language import COLOUR_BITS, NONE, Kind, Term
+from solver.programs.literals import Literals
 from solver.programs.object_attributes import OBJECT_PRICES, attribute_table
+from solver.programs.prices import Prices
 from solver.programs.proposals import ANY_COLOUR, WRONG, Demand, Proposal, unique_rows
 from solver.programs.rules import Clip, ObjectRule
 from solver.programs.scene import Scene

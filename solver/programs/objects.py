@@ -7,10 +7,12 @@ import numpy as np
 from solver.grids.jit import kernel
 from solver.grids.views import SYMMETRIES
 from solver.programs.language import NONE, Evaluator
-from solver.programs.scene import Scene, extremes, tally, turned_place
+from solver.programs.scene import Scene, turned_place
+from solver.programs.tallies import extremes, tally
 
 # The columns of `Objects.boxes`: an inclusive box, then the first cell, height, width and background of its grid.
 TOP, LEFT, BOTTOM, RIGHT, START, HEIGHT, WIDTH, BACK = range(8)
+MAX_OBJECTS = 1200  # in all grids, for a parse to be acted on or cut from
 _CODES = np.random.default_rng(0).integers(2**62, size=1024)  # of a place in a box
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from solver.grids.jit import kernel
 from solver.programs.language import COLOURS_BY_NAME, NONE, End, Sort, operation, terms_of
 from solver.programs.objects import BOTTOM, LEFT, RIGHT, TOP, Objects
-from solver.programs.scene import standings
+from solver.programs.tallies import standings
 
 partner = partial(operation, Sort.PARTNER)
 

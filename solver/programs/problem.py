@@ -20,6 +20,7 @@ from solver.programs.language import NONE, OPERATIONS, Sort, Term
 from solver.programs.layers import Breadth, Stack, Stacker
 from solver.programs.program import Layers, Program, picture
 from solver.programs.scene import Scene
+from solver.programs.sizes import Size, SizeOf, size_finder
 
 PICTURES, CANDIDATE_PICTURES, RESIZED_AGAIN = 12, 400, 200
 HALVING_BITS = 3.0  # what it is worth in a canvas that half as much is left to explain
@@ -81,9 +82,9 @@ class Problem:
         """`inputs` has the demos' and then the tests'. Both it and `outputs` are within the frame already."""
         self._agenda, self._inputs, self._outputs, self._frame = agenda, inputs, outputs, frame
         self._frame_bits = frame[0].cost if frame else 0.0
-        self._sizes = resizing.size_finder(inputs, outputs.shapes)
+        self._sizes = size_finder(inputs, outputs.shapes)
         self._began_with_size = self._has_size(inputs)
-        self._borrowed_size: resizing.SizeOf | None = None
+        self._borrowed_size: SizeOf | None = None
         self._seen: dict[int, float] = {}
         self._canvases: list[Value] = []
         self._unsized: list[Value] = []
@@ -92,6 +93,10 @@ class Problem:
 
     def _has_size(self, scene: Scene) -> bool:
         return scene.shapes[: len(self._outputs.grids)] == self._outputs.shapes
+
+    def _release(self, scene: Scene) -> None:
+        if scene is not self._inputs:
+            scene.forget()
 
     def _room(self, value: Value) -> float:
         return self._agenda.limit - self._frame_bits - value.program.cost
@@ -126,7 +131,7 @@ class Problem:
             self._canvases += [value] * (len(self._canvases) < CANDIDATE_PICTURES and not value.is_painted)
             agenda.push(Lane.STACKING, rank + self._doubt(value, value), self._stack, value, 0)
             if not (self._borrowed_size or self._began_with_size or self._sizes(self._inputs.shapes)):
-                self._borrowed_size = size = resizing.SizeOf(program)
+                self._borrowed_size = size = SizeOf(program)
                 for other in self._unsized:
                     agenda.push(Lane.EXPANDING, other.rank + size.cost / 2, self._resize_to, other, size)
         agenda.push(Lane.EXPANDING, rank + 2, self._expand, value, 0)
@@ -140,6 +145,7 @@ class Problem:
                 return
             yield family.start_work
             yield from self._apply(value, family.terms(scene, self._outputs), scene, family.work)
+            self._release(scene)
         if index < len(families):
             self._agenda.push(Lane.EXPANDING, value.rank + families[index].bits, self._expand, value, index + 1)
 
@@ -150,7 +156,7 @@ class Problem:
             self._agenda.push(Lane.EXPANDING, value.rank + borrowed.cost / 2, self._resize_to, value, borrowed)
         yield 0.15
 
-    def _resize_to(self, value: Value, size: resizing.Size | resizing.SizeOf) -> Iterator[float]:
+    def _resize_to(self, value: Value, size: Size | SizeOf) -> Iterator[float]:
         terms = [one(*arguments, size) for one, arguments in _RESIZES]
         if tiles := resizing.read_tiles(value.scene, self._outputs.grids):
             terms.append(resizing.mosaic(tiles, size))
@@ -170,6 +176,8 @@ class Problem:
         if level == 1 and self._stacker and self._stacker[0] is value:
             stacker = self._stacker[1]
         else:
+            if self._stacker:
+                self._release(self._stacker[1].canvas)
             self._stacker = value, (stacker := self._new_stacker(value))
         for stack in stacker.stacks(BREADTHS[level][1], lambda: self._room(value)):
             if stack is None:

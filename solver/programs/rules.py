@@ -7,8 +7,8 @@ import numpy as np
 
 from solver.programs.actions import AIMS
 from solver.programs.cell_attributes import constant
-from solver.programs.conditions import Literal, value_words
 from solver.programs.language import MAX_NUMBER, NONE, Colour, Kind, Named, Sort, Term
+from solver.programs.literals import Literal, value_words
 from solver.programs.objects import Objects
 from solver.programs.scene import Scene
 

@@ -1,5 +1,6 @@
 """An anytime search for the shortest programs that fit a task's demos. docs/search.md describes it."""
 
+import weakref
 from collections.abc import Callable, Iterator
 
 import numpy as np
@@ -13,6 +14,8 @@ from solver.programs.problem import Problem
 from solver.programs.scene import Scene
 
 STEP_WORK = 2.0
+FRAMING_BITS = 4.0  # the rank of the job that tries frames
+SHARES = {True: (1.0, 4.0), False: (1.3, 1.0)}  # of expanding and stacking, by whether the demos keep their size
 
 
 class Search:
@@ -20,23 +23,11 @@ class Search:
         """`on_solution` is told of every program that is found, kept or not."""
         inputs = Scene([*(demo.input for demo in task.demos), *task.test_inputs])
         outputs = Scene([demo.output for demo in task.demos])
-        self._agenda = Agenda(
-            task, (1, 4) if inputs.shapes[: len(task.demos)] == outputs.shapes else (1.3, 1), on_solution
-        )
-        self._agenda.push(Lane.EXPANDING, 4, self._reframe, inputs, outputs)
-        Problem(self._agenda, inputs, outputs)
-
-    def _reframe(self, inputs: Scene, outputs: Scene) -> Iterator[float]:
-        """Pose the task in each frame that loses nothing, and that does not change every grid alike."""
-        seen = {inputs.content}
-        for term in [*frames.FRAMES, frames.roles(frames.kept_colours(inputs.grids, outputs.grids))]:
-            if (frame := inputs[term]) and (inner := frame.enter(inputs.grids)) and inner.content not in seen:
-                seen.add(inner.content)
-                goal = frame.enter(outputs.grids)
-                undone = goal and frame.leave(goal.grids)
-                if goal and undone and undone.content == outputs.content and not frame.is_uniform:
-                    Problem(self._agenda, inner, goal, (term, frame))
-            yield 0.2
+        shares = SHARES[inputs.shapes[: len(task.demos)] == outputs.shapes]
+        self._agenda = agenda = Agenda(task, shares, on_solution)
+        weakref.finalize(self, agenda.drop_jobs)  # jobs point back to the agenda, and hold nearly all the memory
+        agenda.push(Lane.EXPANDING, FRAMING_BITS, _reframe, agenda, inputs, outputs)
+        Problem(agenda, inputs, outputs)
 
     @property
     def work(self) -> float:
@@ -58,6 +49,19 @@ class Search:
     def solutions(self) -> list[Solution]:
         """The shortest program for each different set of answers, shortest first."""
         return self._agenda.solutions()
+
+
+def _reframe(agenda: Agenda, inputs: Scene, outputs: Scene) -> Iterator[float]:
+    """Pose the task in each frame that loses nothing, and that does not change every grid alike."""
+    seen = {inputs.content}
+    for term in [*frames.FRAMES, frames.roles(frames.kept_colours(inputs.grids, outputs.grids))]:
+        if (frame := inputs[term]) and (inner := frame.enter(inputs.grids)) and inner.content not in seen:
+            seen.add(inner.content)
+            goal = frame.enter(outputs.grids)
+            undone = goal and frame.leave(goal.grids)
+            if goal and undone and undone.content == outputs.content and not frame.is_uniform:
+                Problem(agenda, inner, goal, (term, frame))
+        yield 0.2
 
 
 def warm_up() -> None:

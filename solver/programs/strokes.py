@@ -1,5 +1,6 @@
-"""Strokes: the cells that an action paints for each object, and the three kernels that draw them."""
+"""Strokes: the cells that an action paints for each object, and the kernels that draw them."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,6 @@ from solver.programs.scene import turned_place
 
 MAX_MARKS = 1 << 19  # of one action; any more are left out
 FAR = 99  # steps, where nothing is in the way
-_scratch = np.empty(MAX_MARKS + 1, np.int32)
 
 
 class Strokes(NamedTuple):
@@ -40,8 +40,10 @@ def _table(*columns: Any) -> np.ndarray:
     return table.reshape(len(columns), -1)
 
 
-def _strokes(ends: np.ndarray) -> Strokes:
-    return Strokes(ends, _scratch[: ends[-1]].copy())
+def _strokes(draw: Callable[..., np.ndarray], *arguments: Any) -> Strokes:
+    marks = np.empty(MAX_MARKS + 1, np.int32)
+    ends = draw(*arguments, marks)
+    return Strokes(ends, marks[: ends[-1]].copy())
 
 
 def copies(
@@ -58,7 +60,7 @@ def copies(
     """Of each object or its `source`, turned and scaled, with its box at (top, left), so many `times` at a step."""
     source = np.arange(objects.count) if source is None else source
     table = _table(source, turn, scale, top, left, times, down, right)
-    return _strokes(_copy(table, objects.boxes, objects.ends, objects.members, objects.scene.cells, _scratch))
+    return _strokes(_copy, table, objects.boxes, objects.ends, objects.members, objects.scene.cells)
 
 
 @kernel
@@ -88,7 +90,7 @@ def _copy(
 def blocks(objects: Objects, top: Any, left: Any, bottom: Any, right: Any, hollow: bool = False) -> Strokes:
     """Inclusive boxes, in each object's colour."""
     table = _table(np.arange(objects.count), top, left, bottom, right, objects.colour)
-    return _strokes(_fill(table, objects.boxes, hollow, _scratch))
+    return _strokes(_fill, table, objects.boxes, hollow)
 
 
 @kernel
@@ -115,7 +117,7 @@ def paths(objects: Objects, target: np.ndarray, style: Any) -> Strokes:
     """From each object's centre to that of its (slots, n) `target`. See `_trace` for the styles."""
     rows, cols = objects.centre // 2
     table = _table(np.arange(objects.count), target, style, objects.colour)
-    return _strokes(_trace(table, rows, cols, objects.boxes, _scratch))
+    return _strokes(_trace, table, rows, cols, objects.boxes)
 
 
 @kernel
@@ -153,7 +155,7 @@ def _origins(objects: Objects, origin: Origin) -> np.ndarray:
 def rays(objects: Objects, origin: Origin, path: Path) -> Strokes:
     """A slot for each direction."""
     scene, starts = objects.scene, _origins(objects, origin)
-    return _strokes(_cast(starts, int(path), objects.boxes, objects.labels, scene.cells, scene.steps, _scratch))
+    return _strokes(_cast, starts, int(path), objects.boxes, objects.labels, scene.cells, scene.steps)
 
 
 @kernel

@@ -7,11 +7,14 @@ import pytest
 
 from solver.programs import actions, gravity, parses, repair
 from solver.programs.cell_rules import _cell_table, _prices
-from solver.programs.conditions import Bar, Literals, Prices, as_bits, learn
+from solver.programs.conditions import Bar, learn
 from solver.programs.language import DOWNS, NONE, RIGHTS, Direction, Turn
+from solver.programs.literals import Literals, as_bits
 from solver.programs.object_attributes import colour, holes, side, size
-from solver.programs.scene import Scene, extremes, runs, spread, standings, turned_place
+from solver.programs.prices import Prices
+from solver.programs.scene import Scene, turned_place
 from solver.programs.strokes import FAR, Origin, Path, blocks, clearance, copies, rays
+from solver.programs.tallies import extremes, runs, spread, standings
 from tests.helpers import random_grids
 
 
