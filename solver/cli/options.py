@@ -50,8 +50,8 @@ def add_settings_option(parser: argparse.ArgumentParser) -> None:
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
     add_settings_option(parser)
-    parser.add_argument("--devices", default="auto", help="auto (default), cpu, or a list such as cuda:0,cuda:1")
-    parser.add_argument("--workers", type=int, metavar="N", help="processes (default: one for each core or GPU)")
+    parser.add_argument("--devices", default="auto", help="auto (default), cpu, or a list such as cuda:0,cuda:1,cpu")
+    parser.add_argument("--workers", type=int, metavar="N", help="processes (default: one for each GPU, or else core)")
     add_seed_option(parser)
 
 

@@ -3,15 +3,18 @@
 import ast
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
 import numba
+from filelock import FileLock
 from numba.extending import register_jitable
 
 ROOT = Path(__file__).parents[2]  # holds the package
+WAITING_SECONDS = 60.0  # for another process to compile a part
 
 # Sums may be reordered so that they vectorise; NaN and infinity keep their meaning.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}, "no_cfunc_wrapper": True}
@@ -59,3 +62,19 @@ def kernel[Function: Callable[..., Any]](function: Function) -> Function:
         return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
     finally:
         config.CACHE_DIR = users_folder
+
+
+def compile_together(parts: Sequence[Callable[[], object]], file: Path) -> None:
+    """Call each of the `parts` in which `file` warms its kernels up, sharing the work with other processes that do.
+
+    A part that another is compiling is put off until it is in the cache.
+    """
+    folder = Path(cache_folder(file))
+    left = {FileLock(folder / f"part-{number}.lock"): part for number, part in enumerate(parts)}
+    for seconds in (0, WAITING_SECONDS):
+        for lock in list(left):
+            with ExitStack() as held:
+                with suppress(OSError):  # a timeout, or a cache that cannot be written
+                    held.enter_context(lock.acquire(seconds))
+                if lock.is_locked or seconds:
+                    left.pop(lock)()

@@ -22,7 +22,8 @@ def run_methods(methods: Sequence[Method], assignment: Assignment, watcher: Watc
             break
         if allowance := allot(assignment.allowance, len(tasks), turn, len(methods), time.monotonic() - start):
             watcher.turn_of(method.name)
-            proposed = method.propose(assignment._replace(allowance=allowance, earlier=found), watcher)
+            earlier = assignment.earlier or found
+            proposed = method.propose(assignment._replace(allowance=allowance, earlier=earlier), watcher)
             found = [combine(task, both) for task, *both in zip(tasks, found, proposed, strict=True)]
     return found
 

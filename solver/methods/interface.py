@@ -6,7 +6,7 @@ A `MethodConfig` lives in the parent process, which imports neither torch nor nu
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -113,6 +113,16 @@ class MethodConfig(ABC):
     trains: ClassVar[bool] = False
     uses_gpu: ClassVar[bool] = False
     shortest_seconds: ClassVar[float]  # that are worth giving it for a task
+    steps_down: ClassVar[tuple[str, ...]] = ()  # ever safer ways to run on a GPU, in words
+
+    def stepped_down(self, steps: int) -> Self:
+        """After so many of `steps_down`."""
+        return self
+
+    @property
+    def gains_from_runs(self) -> bool:
+        """Whether a spare core is better spent on a further run on a task than on a further thread."""
+        return False
 
     @abstractmethod
     def description(self) -> dict[str, Any]:

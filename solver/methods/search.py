@@ -39,7 +39,8 @@ class SearchConfig(MethodConfig):
 
     @contextmanager
     def open(self, device: str, threads: int) -> Iterator[Method]:
-        from solver.programs.search import Search, warm_up
+        from solver.programs.search import Search
+        from solver.programs.warming import warm_up
 
         warm_up()
         yield SearchMethod(Search)

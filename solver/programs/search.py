@@ -3,13 +3,9 @@
 import weakref
 from collections.abc import Callable, Iterator
 
-import numpy as np
-
-from solver.arc.tasks import Pair, Task
+from solver.arc.tasks import Task
 from solver.programs import frames
 from solver.programs.agenda import Agenda, Lane, Solution
-from solver.programs.families import FAMILIES
-from solver.programs.layers import Breadth, Stacker
 from solver.programs.problem import Problem
 from solver.programs.scene import Scene
 
@@ -62,17 +58,3 @@ def _reframe(agenda: Agenda, inputs: Scene, outputs: Scene) -> Iterator[float]:
             if goal and undone and undone.content == outputs.content and not frame.is_uniform:
                 Problem(agenda, inner, goal, (term, frame))
         yield 0.2
-
-
-def warm_up() -> None:
-    """Compile or load every kernel."""
-    grid = np.zeros((7, 7), np.uint8)
-    grid[1:3, 1:3], grid[5, 4:6] = 1, 2
-    output = np.roll(grid, 9) + grid // 2
-    inputs, outputs = Scene([grid, grid]), Scene([output])
-    Search(Task("warm-up", (Pair(grid, output),), (grid,)))
-    for family in FAMILIES:
-        for term in family.terms(inputs, outputs):
-            inputs[term]
-    for _ in Stacker(inputs, outputs.cells, 1, []).stacks(Breadth(1, 1.0, 1, 1), lambda: 40.0):
-        pass

@@ -4,15 +4,19 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from solver.arc.tasks import Task
-from solver.methods.interface import Allowance, MethodConfig, Remedy
+from solver.methods.interface import Allowance, Findings, MethodConfig, Remedy
 from solver.solving.results import TaskResult
 
 
 class Setup(NamedTuple):
-    """What a worker is started with."""
+    """Tells a worker to load those of these methods that it lacks."""
 
     methods: tuple[MethodConfig, ...]  # in the order of their turns
     seed: int = 0
+
+    @property
+    def names(self) -> list[str]:
+        return [method.name for method in self.methods]
 
 
 class Order(NamedTuple):
@@ -21,6 +25,8 @@ class Order(NamedTuple):
     remedy: Remedy = Remedy()
     probe: int | None = None  # only time this part of the method
     without: tuple[str, ...] = ()  # the methods that are left out
+    earlier: Sequence[Findings] = ()  # what other orders have found for each task; the results do not repeat it
+    repeat: int = 0  # numbers the further runs on a task, each with random numbers of its own
 
 
 class Ready(NamedTuple):

@@ -70,6 +70,7 @@ def encode(entry: Entry) -> bytes:
     details = {name: getattr(result, name) for name in (*_NUMBERS, "error", "faults")}
     details |= {name: value for name in _SEARCH_NUMBERS if (value := getattr(result, name))}
     details |= {"round": result.round} if result.round else {}
+    details |= {"partial": True} if result.partial else {}
     return _line(content | details | ({} if entry.submitted else {"submitted": False}) | {"candidates": candidates})
 
 
@@ -102,6 +103,7 @@ def decode(line: bytes) -> Entry | None:
             error=str(content["error"]),
             faults=tuple(map(str, content["faults"])),
             round=int(_amount(content.get("round", 0))),
+            partial=bool(content.get("partial")),
             **numbers,
         )
         submitted = bool(content.get("submitted", True))

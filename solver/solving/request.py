@@ -28,7 +28,6 @@ from solver.models.settings import Changes
 from solver.solving.effort import Effort, parse_duration
 from solver.solving.messages import Setup
 from solver.solving.results import Status, TaskResult
-from solver.solving.schedule import Job, Schedule
 from solver.workers.devices import Machine, find_machine, parse_devices
 from solver.workers.ranks import Rank
 
@@ -98,7 +97,7 @@ class Request:
 
     def is_met_by(self, result: TaskResult) -> bool:
         """Whether a result of this request is worth keeping when the run is resumed."""
-        return not result.error and result.status.rank >= self.least_rank
+        return not (result.error or result.partial) and result.status.rank >= self.least_rank
 
     def machine(self, jobs: int, seconds: float = math.inf, rank: Rank | None = None) -> Machine:
         # With a fixed number of steps there is one thread a worker, since threads may change the order of sums.
@@ -109,10 +108,6 @@ class Request:
     def costs(self, tasks: Sequence[Task], on_gpu: bool) -> np.ndarray:
         """For the last method, which gets most of any long time."""
         return self.methods[-1].costs(tasks, on_gpu)
-
-    def schedule(self, tasks: Sequence[Task], on_gpu: bool) -> Schedule:
-        costs = [] if self.joint else zip(tasks, self.costs(tasks, on_gpu).tolist(), strict=True)
-        return Schedule([Job([task], cost) for task, cost in costs] or [Job(self.tasks)], self.effort, self.methods)
 
 
 def _digest(value: Any) -> str:
@@ -136,8 +131,8 @@ def make_request(
 ) -> Request:
     budget = parse_duration(budget) if isinstance(budget, str) else budget
     effort = Effort(budget=budget, seconds_per_task=seconds_per_task, steps=steps)
-    names, on_gpus = _method_names(methods), parse_devices(devices, workers)[0].startswith("cuda")
     entries = checked_entries(as_tasks(tasks))
+    names, on_gpus = _method_names(methods), any(name.startswith("cuda") for name in parse_devices(devices, workers))
     if seed < 0:
         raise InputError(f"the seed is {seed}; it cannot be negative")
 

@@ -48,6 +48,7 @@ class TaskResult:
     search_seconds: float = 0.0  # the part of `seconds` in search
     search_work: float = 0.0  # repeatable, in units of about a millisecond
     round: int = 0  # of the last run that added to it; runs in different rounds draw different random numbers
+    partial: bool = False  # a method has yet to have its turn
 
     @classmethod
     def of(cls, findings: Findings) -> Self:
@@ -133,6 +134,7 @@ class Run:
     other_tasks: int = 0  # that the submission file keeps from earlier runs
     seconds: float = 0.0
     startup_seconds: float | None = None  # from launch until the first worker was ready
+    devices: list[str] = field(default_factory=list)  # of the workers at the end, but for those beside GPUs
     compiled: bool = False  # whether start-up included compiling kernels
     worker_seconds: float = 0.0  # the workers' lifetimes, added up
     busy_seconds: float = 0.0  # the part of those spent on tasks that were answered

@@ -15,7 +15,9 @@ from solver.arc.errors import InputError, SolverError
 from solver.arc.files import PathLike, as_path
 from solver.arc.tasks import BadTask, Task
 from solver.solving import record
+from solver.solving.division import choose_machine, divide
 from solver.solving.judge import Judge
+from solver.solving.meeting import Meeting
 from solver.solving.members import Source, read_members
 from solver.solving.output import OutputWriter, open_output
 from solver.solving.pool import TICK_SECONDS, Pool
@@ -147,13 +149,14 @@ def assist(request: Request, launched: float, rank: Rank) -> None:
 def _shown(arrivals: Arrivals, total: int) -> Arrivals:
     """With a progress bar. A log that cannot be written, as on a full disk, must not end the run."""
     bar = tqdm(total=total, unit="task", smoothing=0, miniters=0, delay=TICK_SECONDS)
-    on_screen = sys.stderr.isatty()
+    on_screen, done = sys.stderr.isatty(), set[str]()
     try:
         for arrived in arrivals:
             yield arrived
+            done.update(task_id for task_id, result in arrived if not result.partial)
             if arrived or on_screen:
                 with suppress(OSError):
-                    bar.update(len(arrived))
+                    bar.update(len(done) - bar.n)
     finally:
         arrivals.close()
         with suppress(OSError):
@@ -176,22 +179,20 @@ def _arrivals(request: Request, tasks: Sequence[Task], run: Run, launched: float
     if not tasks:
         return
     seconds_left = launched + request.effort.solving_seconds - time.monotonic()
-    machine = request.machine(1 if request.joint else len(tasks), seconds_left, rank)
+    machine = choose_machine(request, len(tasks), seconds_left, rank)
     log.info(
         f"Solving {len(tasks)} task{'s' * (len(tasks) > 1)} with {machine}{' in rank 0' * bool(rank)}: "
         f"{request.effort.describe(len(tasks), machine.devices)}."
     )
-    pool = Pool(request.setup, machine, launched)
-    with closing(pool.work(request.schedule(tasks, machine.on_gpu))) as batches:
-        for finished in batches:
-            arrived = [
-                (task.id, result) for job, results in finished for task, result in zip(job.tasks, results, strict=True)
-            ]
-            run.busy_seconds += sum(result.seconds for _, result in arrived)
-            run.startup_seconds, run.worker_seconds = pool.startup_seconds, pool.worker_seconds
-            run.compiled = pool.compiled
-            yield arrived
+    pool = Pool(divide(request, tasks, machine), launched)
+    meeting = Meeting((job for crew in pool.crews for job in crew.unfinished()), pool.cancel)
+    with closing(pool.work()) as batches:
+        for batch in batches:
+            run.startup_seconds, run.compiled = pool.startup_seconds, pool.compiled
+            run.worker_seconds, run.busy_seconds = pool.worker_seconds, pool.busy_seconds
+            yield [arrival for finished in batch for arrival in meeting.add(finished)]
     run.notes += pool.notes
+    run.devices = pool.crews[0].machine.devices
 
 
 def _with_others(own: Arrivals, exchange: "Exchange", run: Run, deadline: float) -> Arrivals:

@@ -1,53 +1,63 @@
-"""A worker process: load the methods once, then solve the tasks that the parent sends."""
+"""A worker process: load each method once, and solve the tasks that the parent sends."""
 
 import gc
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from multiprocessing.connection import Connection
 
 from numba.core import event
 
+from solver.learning.errors import GraphError
 from solver.methods.ensemble import run_methods
 from solver.methods.interface import Assignment, Method, Watcher
 from solver.solving.messages import Done, Order, Ready, Setup
 from solver.solving.results import TaskResult
-from solver.workers.faults import failure_of
+from solver.workers.faults import Failure, Fault, failure_of
 from solver.workers.handle import Alive
 from solver.workers.processes import peak_memory
 
 ALIVE_SECONDS = 1.0
 
 
-def serve(pipe: Connection, device: str, threads: int, setup: Setup, number: int) -> None:
-    """Sends `Ready`, then `Done` for each `Order` received; or a `Failure` in the place of either."""
-    heartbeat = _Heartbeat(pipe)
+def serve(pipe: Connection, device: str, threads: int, setup: Setup) -> None:
+    """Sends `Ready` for this and each further `Setup`, and `Done` for each `Order`; or a `Failure` in their place."""
+    heartbeat, loaded = _Heartbeat(pipe), dict[str, Method]()
+    message: Setup | Order = setup
     with ExitStack() as stack:
-        try:
-            loaded = {}
-            with event.install_listener("numba:compile", heartbeat):
-                # Every other worker begins at the other end, and each then finds in the cache what the other compiled.
-                for config in setup.methods[:: 1 if number % 2 else -1]:
-                    heartbeat.turn_of(config.name)
-                    loaded[config.name] = stack.enter_context(config.open(device, threads))
-        except Exception as error:
-            pipe.send(failure_of(error))
-            return
-        methods = [loaded[config.name] for config in setup.methods]
-        gc.freeze()  # later collections need not walk through torch and numba
-        pipe.send(Ready("".join(method.precision for method in methods)))
         while True:
-            order = pipe.recv()
             try:
-                results = attempt(methods, setup.seed, order, heartbeat)
-                pipe.send(Done(results, peak_memory(), sum(method.gpu_bytes() for method in methods)))
+                if isinstance(message, Setup):
+                    for config in [config for config in message.methods if config.name not in loaded]:
+                        heartbeat.turn_of(config.name)
+                        with _loading(heartbeat):
+                            loaded[config.name] = stack.enter_context(config.open(device, threads))
+                    pipe.send(Ready("".join(method.precision for method in loaded.values())))
+                else:
+                    results = attempt(list(loaded.values()), setup.seed, message, heartbeat)
+                    pipe.send(Done(results, peak_memory(), sum(method.gpu_bytes() for method in loaded.values())))
             except Exception as error:
-                pipe.send(failure_of(error))
+                pipe.send(Failure(Fault.GRAPH, str(error)) if isinstance(error, GraphError) else failure_of(error))
+            message = pipe.recv()
+
+
+@contextmanager
+def _loading(listener: event.Listener) -> Iterator[None]:
+    """Importing and compiling make millions of objects that stay, so garbage is collected just once, at the end."""
+    gc.disable()
+    try:
+        with event.install_listener("numba:compile", listener):
+            yield
+    finally:
+        gc.collect()
+        gc.freeze()
+        gc.enable()
 
 
 def attempt(methods: Sequence[Method], seed: int, order: Order, watcher: Watcher) -> list[TaskResult]:
     chosen = [method for method in methods if method.name not in order.without]
-    assignment = Assignment(order.tasks, order.allowance, seed, order.remedy, order.probe)
+    seed += order.repeat << 64
+    assignment = Assignment(order.tasks, order.allowance, seed, order.remedy, order.probe, order.earlier)
     return [TaskResult.of(findings) for findings in run_methods(chosen, assignment, watcher)]
 
 

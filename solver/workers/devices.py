@@ -22,6 +22,7 @@ CGROUP_LIMIT = Path("/sys/fs/cgroup/cpu.max")
 DRIVER_SECONDS = 120.0  # for torch to load and count the GPUs
 MAX_WORKERS = 1024
 MAX_THREADS = 4  # more do not speed up one task
+CORES_PER_GPU_THREAD = 3  # of a worker's share of the cores; the rest are spare
 
 
 def allotted_cores() -> int:
@@ -31,26 +32,34 @@ def allotted_cores() -> int:
     return cores if quota == "max" else min(cores, math.ceil(int(quota) / int(period)))
 
 
-def _gpu_count(seconds: float) -> int:
+def gpu_names(seconds: float = math.inf) -> list[str]:
     """Asked in a process of its own, since a broken driver may crash or hang the one that asks."""
     with suppress(metadata.PackageNotFoundError):
         if sys.platform == "darwin" or metadata.version("torch").endswith("+cpu"):
-            return 0
+            return []
     child = start_child("solver.workers.devices:_report_gpus")
     try:
         with suppress(EOFError, ConnectionError):
             if child.pipe.poll(max(min(seconds, DRIVER_SECONDS), 0)):
-                return int(child.pipe.recv())
+                return list(child.pipe.recv())
         log.warning("WARNING: torch did not say how many GPUs there are; assuming none.")
-        return 0
+        return []
     finally:
         child.kill()
+
+
+def _gpu_count(seconds: float) -> int:
+    return len(gpu_names(seconds))
 
 
 def _report_gpus(pipe: Connection) -> None:
     import torch
 
-    pipe.send(torch.cuda.device_count())
+    names = ["unusable"] * torch.cuda.device_count()
+    for index in range(len(names)):
+        with suppress(RuntimeError):  # its worker will say what is wrong
+            names[index] = torch.cuda.get_device_name(index)
+    pipe.send(names)
 
 
 def parse_devices(spec: str, workers: int | None) -> list[str]:
@@ -58,17 +67,19 @@ def parse_devices(spec: str, workers: int | None) -> list[str]:
     if workers is not None and not 1 <= workers <= MAX_WORKERS:
         raise InputError(f"the number of workers is {workers}; it must be from 1 to {MAX_WORKERS}")
     names = [name.strip() for name in spec.split(",")]
-    if names not in (["auto"], ["cuda"], ["cpu"]) and not all(re.fullmatch(r"cuda:(0|[1-9][0-9]*)", n) for n in names):
-        raise InputError(f"devices {spec!r}: expected auto, cpu, or a list such as cuda:0,cuda:1")
+    is_list = all(re.fullmatch(r"cuda:(0|[1-9][0-9]*)|cpu", name) for name in names) and names.count("cpu") < 2
+    if not is_list and names not in (["auto"], ["cuda"], ["cuda", "cpu"]):
+        raise InputError(f"devices {spec!r}: expected auto, cpu, or a list such as cuda:0,cuda:1,cpu")
     return names
 
 
 def worker_devices(spec: str, workers: int | None = None, seconds: float = math.inf) -> list[str]:
-    """One device name per worker: one worker a core or a GPU, or `workers` dealt over those in turn."""
+    """One device name per worker: one a GPU or, with no GPU, a core; or `workers` dealt over those in turn."""
     names = parse_devices(spec, workers)
     gpus = [] if names == ["cpu"] else [f"cuda:{index}" for index in range(_gpu_count(seconds))]
     if names == ["cpu"] or (names == ["auto"] and not gpus):
         return ["cpu"] * (workers or allotted_cores())
+    names = [name for name in names if name != "cpu"]
     if names in (["auto"], ["cuda"]):
         names = gpus or ["cuda:0"]
     if absent := [name for name in names if name not in gpus]:
@@ -81,20 +92,22 @@ class Machine:
     """Where one solving process puts its workers."""
 
     devices: list[str]  # one entry per worker
-    threads: int = 1  # of each
+    threads: int = 1  # of each; on a GPU, all but one draw batches
     spare_cores: int = 0  # that take over if every GPU fails
+    beside: int = 0  # workers on the cores that the GPUs' workers leave
 
     @property
     def on_gpu(self) -> bool:
-        return self.devices[0] != "cpu"
+        return "cpu" not in self.devices
 
     def without(self, device: str) -> Self:
         """Less every worker on a GPU, or less one worker on the CPU."""
         rest = self.devices[1:] if device == "cpu" else [name for name in self.devices if name != device]
-        return replace(self, devices=rest) if rest else replace(self, devices=["cpu"] * self.spare_cores, spare_cores=0)
+        return replace(self, devices=rest) if rest else type(self)(["cpu"] * self.spare_cores)
 
     def __str__(self) -> str:
-        return f"{len(self.devices)} worker{'s' * (len(self.devices) > 1)} on {', '.join(dict.fromkeys(self.devices))}"
+        own = f"{len(self.devices)} worker{'s' * (len(self.devices) > 1)} on {', '.join(dict.fromkeys(self.devices))}"
+        return own + f" and {self.beside} on cpu" * bool(self.beside)
 
 
 def find_machine(
@@ -106,5 +119,8 @@ def find_machine(
     devices = (everyones[number::total] or [everyones[number % len(everyones)]])[:jobs]
     cores = max(allotted_cores() // total, 1)
     if devices[0] != "cpu":
-        return Machine(devices, spare_cores=cores if spec.strip() == "auto" else 0)
+        threads = min(max(cores // (CORES_PER_GPU_THREAD * len(devices)), 2), MAX_THREADS)
+        if {"auto", "cpu"}.isdisjoint(parse_devices(spec, workers)):
+            return Machine(devices, threads)
+        return Machine(devices, threads, cores, max(cores - threads * len(devices), int(cores > len(devices))))
     return Machine(devices, min(max(cores // len(devices), 1), MAX_THREADS) if threaded else 1)

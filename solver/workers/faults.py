@@ -10,6 +10,7 @@ class Fault(StrEnum):
     INPUT = "unusable input"
     MEMORY = "out of memory"
     NON_FINITE = "non-finite numbers"
+    GRAPH = "no CUDA graph"
     ERROR = "error"
     DIED = "worker died"
     HUNG = "worker hung"

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 from solver.workers.processes import start_child
 
+type Inbox = SimpleQueue[Any]
+
 
 class Alive(NamedTuple):
     """A worker's sign of progress. After any other message, it waits for an order."""
@@ -17,7 +19,7 @@ class Alive(NamedTuple):
 class Handle:
     """A thread does the talking, so that a process which freezes in mid-message cannot hold up the parent."""
 
-    def __init__(self, inbox: SimpleQueue[Any], target: str, *args: Any) -> None:
+    def __init__(self, inbox: Inbox, target: str, *args: Any) -> None:
         """`inbox` gets this handle with each message, and with None when the process has gone."""
         self.process, self._pipe = start_child(target, *args)
         self._inbox = inbox

@@ -12,7 +12,8 @@ from solver.programs.language import NONE, OPERATIONS, Kind
 from solver.programs.object_attributes import OBJECT_ATTRIBUTES
 from solver.programs.parses import PARSES
 from solver.programs.scene import Scene
-from solver.programs.search import Search, warm_up
+from solver.programs.search import Search
+from solver.programs.warming import warm_up
 from tests.helpers import random_grids
 
 

@@ -8,40 +8,48 @@ from solver.arc.submission import Candidate, Origin
 from solver.methods import mixing
 from solver.methods.ensemble import allot
 from solver.methods.interface import Findings, Work
-from solver.solving.messages import Done, Ready
+from solver.solving.messages import Done, Ready, Setup
 from solver.solving.results import TaskResult
 from solver.workers.faults import Failure, Fault
 from solver.workers.handle import Alive
 
 STEP_SECONDS, VIEW_SECONDS, WORK_SECONDS = 0.1, 0.002, 0.003  # what it claims to have taken
-NO_SEARCH, COMPILING = 13, 14  # seeds with which the search cannot start, and with which compiling never ends
+NO_SEARCH, COMPILING, COMPILING_NETWORK = 13, 14, 15  # seeds with which a method cannot start, or compiles for ever
 
 
-def serve(pipe, device, threads, setup, number):
-    if device == "cuda:1":
-        pipe.send(Failure(Fault.ERROR, "no kernel image"))
+def serve(pipe, device, threads, setup):
+    message = setup
+    while True:
+        if isinstance(message, Setup):
+            pipe.send(load(pipe, device, setup := message) or Ready("float32"))
+        else:
+            names = [name for name in setup.names if name not in message.without]
+            failures = (obey(pipe, message, setup, name) for name in names)
+            pipe.send(next(filter(None, failures), None) or answer(message, names))
+        message = pipe.recv()
+
+
+def load(pipe, device, setup):
+    last = setup.methods[-1]
+    pipe.send(Alive(last.name))
+    if device == "cuda:1" or (device == "cuda:3" and not last.float32):
+        return Failure(Fault.ERROR, "no kernel image")
     if device == "cuda:2":
         os._exit(3)
-    if setup.seed == NO_SEARCH and setup.methods[0].name == "search":
-        pipe.send(Alive("search"))
-        pipe.send(Failure(Fault.ERROR, "TypingError"))
-    if setup.seed == COMPILING:
-        pipe.send(Alive("network", compiling=True))
+    if setup.seed == NO_SEARCH and last.name == "search":
+        return Failure(Fault.ERROR, "TypingError")
+    if (setup.seed, last.name) in [(COMPILING, "search"), (COMPILING_NETWORK, "network")]:
+        pipe.send(Alive(last.name, compiling=True))
         time.sleep(1000)
-    pipe.send(Ready("float32"))
-    while True:
-        order = pipe.recv()
-        names = [method.name for method in setup.methods if method.name not in order.without]
-        failures = (obey(pipe, order, setup, name) for name in names)
-        pipe.send(next(filter(None, failures), None) or answer(order, names))
+    return None
 
 
-def serve_unluckily(pipe, device, threads, setup, number):
+def serve_unluckily(pipe, device, threads, setup):
     """A real worker, with the faults that the folder of its weights lists."""
     from tools import faults
 
     os.environ[faults.FOLDER] = str(setup.methods[-1].weights[0].parent)
-    faults.serve(pipe, device, threads, setup, number)
+    faults.serve(pipe, device, threads, setup)
 
 
 def obey(pipe, order, setup, method):
@@ -52,7 +60,9 @@ def obey(pipe, order, setup, method):
     if name == "frozen" and not list((folder := setup.methods[-1].weights[0].parent).glob("fired.*")):
         (folder / "fired.frozen").touch()
         signal.raise_signal(signal.SIGSTOP)
-    if name == "endless":
+    if name == "unrecordable" and setup.methods[-1].graphs:
+        return Failure(Fault.GRAPH, "capture invalidated")
+    if name == "endless" or (name.startswith("sure") and order.repeat):
         time.sleep(1000)
     for _ in range(15 * (name == "slow")):
         time.sleep(0.05)

@@ -4,9 +4,9 @@ import torch
 
 import solver.solving.worker  # noqa: F401
 from solver.methods.network.method import warm_up
-from solver.programs import search
+from solver.programs import warming
 from tests.helpers import tiny_model, tuner_of
 
 torch.set_num_threads(1)
 warm_up(tuner_of(tiny_model()))
-search.warm_up()
+warming.warm_up()

@@ -6,6 +6,7 @@ import pytest
 from solver.methods import mixing
 from solver.methods.network.ttt import solve_tasks
 from solver.methods.search import SearchConfig
+from solver.workers import devices
 from tests.helpers import make_task, task_json, tiny_model, tuner_of, write_json
 from tests.solving.fakes import STEP_SECONDS, VIEW_SECONDS, WORK_SECONDS
 
@@ -47,6 +48,17 @@ def test_the_search_gets_its_share_of_the_time_or_its_work_for_each_step(plan, f
     said = plan("--steps", 100, methods=["search"])
     assert said["Seconds per task"] == [100 * mixing.WORK_PER_STEP * WORK_SECONDS] * 3
     assert "Steps per task" not in said
+
+
+@pytest.mark.parametrize(("cores", "search_seconds"), [(12, 20), (5, 10)])
+def test_beside_gpus_the_search_takes_none_of_their_time(plan, fake_workers, monkeypatch, cores, search_seconds):
+    monkeypatch.setattr(devices, "_gpu_count", lambda seconds: 1)
+    monkeypatch.setattr(devices, "allotted_cores", lambda: cores)
+    said = plan("--seconds-per-task", 20, "--devices", "auto", methods=["network", "search"])
+    assert said["Workers"] == [2, 2, cores - 4]
+    assert said["Seconds of search per task"] == [search_seconds] * 3
+    assert said["Seconds per task"] == [20 + search_seconds] * 3
+    assert said["Total time"][0] == pytest.approx(said["Start-up"][0] + 100, abs=0.6)
 
 
 def test_real_workers_are_timed_even_when_a_step_outlasts_the_probe(plan, monkeypatch):

@@ -1,11 +1,14 @@
 """The parent's answer to each kind of failure, with workers that only pretend."""
 
 import json
+import time
 
 import pytest
 
 from solver import SolverError
-from solver.solving import pool
+from solver.solving import crew, pool, record
+from solver.solving.messages import Order, Setup
+from solver.solving.results import TaskResult
 from solver.workers import devices
 from tests.solving import fakes
 
@@ -43,7 +46,7 @@ def test_memory_halves_the_batch_overflow_brings_float32_and_a_recurring_remedy_
 @pytest.mark.parametrize(("broken", "cause"), [("cuda:1", "no kernel image"), ("cuda:2", "exit code 3")])
 def test_a_gpu_that_cannot_start_is_dropped_loudly(fake_solve, monkeypatch, caplog, broken, cause):
     monkeypatch.setattr(devices, "_gpu_count", lambda seconds: 3)
-    monkeypatch.setattr(pool, "START_ATTEMPTS", 1)
+    monkeypatch.setattr(crew, "START_ATTEMPTS", 1)
     run = fake_solve("slow", "a", "b", devices=f"{broken},cuda:0", workers=None)
     assert run.trained == 3
     for said in (caplog.text, run.summary()):
@@ -77,15 +80,111 @@ def test_a_search_that_cannot_start_is_dropped_loudly_unless_it_is_alone(fake_so
         fake_solve("a", methods="search", seed=fakes.NO_SEARCH)
 
 
-def test_a_budget_that_goes_on_compiling_says_so_and_a_lone_worker_gets_help(fake_solve, monkeypatch):
-    started, start = [], pool.Worker.__init__
+@pytest.fixture
+def said_to_workers(monkeypatch):
+    """Each worker's device with each Setup and Order that it got."""
+    said, start, send = [], crew.Worker.__init__, crew.Worker.send
 
-    def noted(worker, inbox, device, threads, setup, number):
-        started.append([method.name for method in setup.methods])
-        start(worker, inbox, device, threads, setup, number)
+    def started(worker, inbox, target, device, threads, setup):
+        said.append((device, setup))
+        start(worker, inbox, target, device, threads, setup)
 
-    monkeypatch.setattr(pool.Worker, "__init__", noted)
-    monkeypatch.setattr(pool, "allotted_cores", lambda: 2)
+    def sent(worker, message):
+        said.append((worker.device, message))
+        send(worker, message)
+
+    monkeypatch.setattr(crew.Worker, "__init__", started)
+    monkeypatch.setattr(crew.Worker, "send", sent)
+    return said
+
+
+@pytest.fixture
+def gpus(monkeypatch):
+    monkeypatch.setattr(devices, "_gpu_count", lambda seconds: 4)
+    monkeypatch.setattr(devices, "allotted_cores", lambda: 4)
+
+
+def loads(said):
+    return [(device, message.names) for device, message in said if isinstance(message, Setup)]
+
+
+def test_a_budget_that_goes_on_compiling_says_so_and_spare_cores_help(fake_solve, monkeypatch, said_to_workers, caplog):
+    caplog.set_level("INFO")
+    monkeypatch.setattr(pool, "allotted_cores", lambda: 3)
     run = fake_solve("a", methods=None, budget=2, seed=fakes.COMPILING)
     assert "the time went on compiling kernels" in run.why_none_trained()
-    assert started == [["search", "network"], ["search"]]
+    assert loads(said_to_workers) == [("cpu", ["search"])] * 3
+    assert "Compiling the search's kernels" in caplog.text
+
+
+def test_the_search_answers_stand_while_the_network_compiles_and_a_rerun_completes_them(fake_solve, tmp_path):
+    options = {"methods": None, "budget": 8, "seed": fakes.COMPILING_NETWORK}
+    run = fake_solve("a", "b", launched=time.monotonic() - 4, **options)
+    assert all(result.answered and not result.steps for result in run.results.values())
+    assert json.loads((tmp_path / "out.json").read_text()) == run.submission
+    partial = [entry.task_id for entry in record.read_record(tmp_path / "out.run.jsonl") if entry.result.partial]
+    assert partial
+    again = fake_solve("a", "b", launched=time.monotonic() - 8, **options)
+    assert not any(again.results[task_id].reused for task_id in partial)
+
+
+@pytest.mark.parametrize(("seconds", "later"), [(0.5, []), (20, [("cpu", ["search", "network"])])])
+def test_the_network_is_loaded_only_when_a_task_has_time_for_it(fake_solve, said_to_workers, seconds, later):
+    run = fake_solve("a", "b", methods=None, seconds_per_task=seconds)
+    assert loads(said_to_workers) == [("cpu", ["search"]), *later]
+    assert [(result.search_work, result.steps, result.partial) for result in run.results.values()] == [
+        (100, 20 * len(later), False)
+    ] * 2
+
+
+def test_gpus_train_while_the_spare_cores_search_and_the_votes_meet(fake_solve, gpus, said_to_workers):
+    run = fake_solve("a", "b", "c", methods=None, devices="cuda:0,cpu", workers=None, seconds_per_task=10)
+    assert {(device, *names) for device, names in loads(said_to_workers)} == {("cuda:0", "network"), ("cpu", "search")}
+    assert {order.allowance.seconds for _, order in said_to_workers if isinstance(order, Order)} == {10}
+    for result in run.results.values():
+        assert (result.status, result.steps, result.search_work, result.partial) == ("trained", 20, 100, False)
+        assert {origin.method for origin in result.candidates[0][0].origins} == {"network", "search"}
+
+
+@pytest.mark.parametrize(
+    ("options", "steps"),
+    [
+        ({"workers": 3}, 60),
+        ({"workers": 3, "methods": None}, 60),
+        ({"workers": 3, "steps": 5}, 5),
+        ({"workers": None, "devices": "cuda:0,cpu"}, 60),
+    ],
+)
+def test_spare_workers_make_further_runs_on_a_timed_task(fake_solve, gpus, said_to_workers, options, steps):
+    assert fake_solve("a", **options).results["a"].steps == steps
+    runs = [order.repeat for _, order in said_to_workers if isinstance(order, Order) and "network" not in order.without]
+    assert len(set(runs)) == len(runs)
+
+
+def test_a_task_that_settles_does_not_wait_for_its_further_runs(fake_solve, monkeypatch):
+    monkeypatch.setattr(TaskResult, "settled", True)
+    assert fake_solve("sure", workers=2).results["sure"].steps == 20
+
+
+def test_a_gpu_steps_down_until_it_works_and_says_so(fake_solve, gpus):
+    run = fake_solve("a", devices="cuda:3")
+    assert run.trained == 1
+    assert [note.split("Going on there ")[1] for note in run.notes] == ["without CUDA graphs.", "in float32."]
+
+
+def test_after_a_failed_recording_a_new_worker_goes_on_without_graphs(fake_solve, gpus, said_to_workers):
+    run = fake_solve("a", "unrecordable", "b", devices="cuda:0")
+    assert statuses(run) == {"a": ("trained", 0), "unrecordable": ("trained", 1), "b": ("trained", 0)}
+    assert [setup.methods[0].graphs for _, setup in said_to_workers if isinstance(setup, Setup)] == [True, False]
+
+
+def test_the_cores_take_over_both_methods_when_the_gpu_beside_them_fails(fake_solve, gpus):
+    run = fake_solve("a", "b", methods=None, devices="cuda:1,cpu", workers=None, steps=3)
+    assert all(result.steps == 3 and result.search_work and not result.partial for result in run.results.values())
+    assert run.notes[-1].endswith("Going on with 4 workers on cpu.")
+
+
+def test_the_gpus_go_on_when_the_search_beside_them_cannot_start(fake_solve, gpus):
+    run = fake_solve("slow", "b", methods=None, devices="cuda:0,cpu", workers=None, seed=fakes.NO_SEARCH)
+    assert run.trained == 2
+    assert run.notes[-1].endswith("(TypingError). Going on with the GPUs alone.")

@@ -8,6 +8,7 @@ from solver.methods.network.config import NetworkConfig
 from solver.models.catalogue import PRESETS
 from solver.models.settings import ttt_configs
 from solver.solving.effort import Effort
+from solver.solving.results import Status, TaskResult
 from solver.solving.schedule import Job, Schedule
 
 
@@ -21,7 +22,8 @@ def simulate(costs, workers, budget=600, taken=lambda seconds: seconds):
     while schedule.has_work(free_at[0]):
         job, order = schedule.take(free_at[0], "cpu", free_at[1:])
         shares.append((job.cost, order.allowance.seconds))
-        schedule.succeeded(order, seconds := taken(order.allowance.seconds))
+        seconds = taken(order.allowance.seconds)
+        schedule.succeeded(job, order, [TaskResult(Status.TRAINED, [], seconds=seconds)], free_at[0] + seconds)
         heapq.heapreplace(free_at, free_at[0] + seconds)
     return np.array(shares), free_at
 

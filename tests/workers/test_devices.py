@@ -18,6 +18,23 @@ def test_workers_are_dealt_over_the_gpus_present(monkeypatch):
             devices.worker_devices(spec)
 
 
+@pytest.mark.parametrize(
+    ("spec", "gpus", "cores", "threads", "beside"),
+    [
+        ("auto", 4, 48, 4, 32),
+        ("auto", 2, 4, 2, 1),
+        ("auto", 2, 2, 2, 0),
+        ("cuda:0,cpu", 2, 8, 2, 6),
+        ("cuda", 4, 48, 4, 0),
+    ],
+)
+def test_the_cores_draw_the_gpus_batches_and_the_rest_are_spare(monkeypatch, spec, gpus, cores, threads, beside):
+    monkeypatch.setattr(devices, "_gpu_count", lambda seconds: gpus)
+    monkeypatch.setattr(devices, "allotted_cores", lambda: cores)
+    machine = devices.find_machine(spec, None, 240, False, 1)
+    assert (machine.threads, machine.beside, machine.on_gpu) == (threads, beside, True)
+
+
 def test_ranks_on_one_machine_divide_its_gpus_or_share_the_only_one(monkeypatch):
     for gpus, expected in [(4, [["cuda:0", "cuda:2"], ["cuda:1", "cuda:3"]]), (1, [["cuda:0"]] * 2)]:
         monkeypatch.setattr(devices, "_gpu_count", lambda seconds, gpus=gpus: gpus)

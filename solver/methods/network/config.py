@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -28,12 +28,15 @@ class NetworkConfig(MethodConfig):
     trains = True
     uses_gpu = True
     shortest_seconds = 0.5
+    steps_down = "without CUDA graphs", "in float32"
 
     weights: tuple[Path, ...]
     on_cpu: tuple[TTTConfig, ...]  # for each weight file
     on_gpu: tuple[TTTConfig, ...]
     runs: int = 1  # of each weight file
     recipes_on: tuple[str, ...] = ()  # the kinds of device on which whole recipes are the default effort
+    graphs: bool = True
+    float32: bool = False
 
     @classmethod
     def read(cls, weights: Sequence[PathLike], settings: Changes, runs: int = 1) -> Self:
@@ -47,6 +50,14 @@ class NetworkConfig(MethodConfig):
         lengths = {one.recipe.length_setting for one in on_cpu} - {None}
         recipes_on = ("cuda", "cpu") if lengths & set(settings) else ("cuda",) if lengths else ()
         return cls(weights=paths, on_cpu=on_cpu, on_gpu=on_gpu, runs=int(runs), recipes_on=recipes_on)
+
+    def stepped_down(self, steps: int) -> Self:
+        return replace(self, graphs=steps < 1, float32=steps > 1)
+
+    @property
+    def gains_from_runs(self) -> bool:
+        """True of models whose long runs are split anyway."""
+        return all(one.voting.longest_run for one in self.on_cpu)
 
     def per_file(self, on_gpu: bool) -> tuple[TTTConfig, ...]:
         return self.on_gpu if on_gpu else self.on_cpu
