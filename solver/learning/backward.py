@@ -1,6 +1,5 @@
 """The forward and backward pass of one batch: called plainly, or replayed from a CUDA graph."""
 
-import logging
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import NamedTuple, Protocol
@@ -10,10 +9,12 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from solver.arc.errors import one_line
+from solver.learning.errors import GraphError
+from solver.learning.memory import memory_errors
 from solver.learning.precision import autocast
 from solver.models.interface import Batch
 
-log = logging.getLogger(__name__)
+WARM_UP_PASSES = 3  # before a recording, as in `torch.cuda.make_graphed_callables`
 
 
 class Backward:
@@ -49,7 +50,7 @@ class _Recording(NamedTuple):
 
 
 class ReplayedBackward(Backward):
-    """Records the pass once for each shape of batch, and goes on plainly if that ever fails.
+    """Records the pass once for each shape of batch.
 
     The recordings hold for as long as the parameters are only changed in place, so they outlive a task.
     """
@@ -59,7 +60,7 @@ class ReplayedBackward(Backward):
     def __init__(self, model: nn.Module, dtype: torch.dtype, dropout: float, recorder: Recorder) -> None:
         super().__init__(model, dtype, dropout)
         self._recorder = recorder
-        self.recordings: dict[tuple[torch.Size, ...], _Recording] | None = {}  # None after a failure
+        self.recordings: dict[tuple[torch.Size, ...], _Recording] = {}
         self._gradients = []
         for parameter in model.parameters():
             if parameter.requires_grad:
@@ -68,14 +69,8 @@ class ReplayedBackward(Backward):
 
     def __call__(self, batch: Batch, weight: Tensor, last: bool = True) -> Tensor:
         shapes = tuple(tensor.shape for tensor in batch.tensors())
-        if self.recordings is not None and shapes not in self.recordings:
-            try:
-                self.recordings[shapes] = self._record(batch, weight)
-            except Exception as error:
-                log.warning("Going on without CUDA graphs, more slowly: %s", one_line(error))
-                self.recordings = None
-        if self.recordings is None:
-            return super().__call__(batch, weight)
+        if shapes not in self.recordings:
+            self.recordings[shapes] = self._record(batch, weight)
         inputs, replay = self.recordings[shapes]
         for kept, given in zip(inputs, [*batch.tensors(), weight], strict=True):
             kept.copy_(given)
@@ -84,7 +79,11 @@ class ReplayedBackward(Backward):
     def _record(self, batch: Batch, weight: Tensor) -> _Recording:
         # At weight 0, the trial runs add nothing to the gradients of a step that is under way.
         kept, kept_weight = batch.map(Tensor.clone), torch.zeros_like(weight)
-        replay = self._recorder(lambda: Backward.__call__(self, kept, kept_weight))
+        try:
+            with memory_errors():
+                replay = self._recorder(lambda: Backward.__call__(self, kept, kept_weight))
+        except RuntimeError as error:
+            raise GraphError(one_line(error)[:300]) from error
         return _Recording([*kept.tensors(), kept_weight], replay)
 
     def clear(self) -> None:
@@ -98,19 +97,15 @@ class CudaGraphs:
         self._stream, self._pool = torch.cuda.Stream(), torch.cuda.graph_pool_handle()
 
     def __call__(self, work: Callable[[], Tensor]) -> Callable[[], Tensor]:
-        graph, generator = torch.cuda.CUDAGraph(), torch.cuda.default_generators[torch.cuda.current_device()]
-        torch.cuda.synchronize()
-        try:
-            with torch.cuda.stream(self._stream):
+        graph = torch.cuda.CUDAGraph()
+        self._stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(self._stream):
+            for _ in range(WARM_UP_PASSES):
                 work()  # loads libraries and kernels, which cannot be recorded
-                # Other threads go on pinning memory meanwhile.
-                with torch.cuda.graph(graph, self._pool, self._stream, capture_error_mode="thread_local"):
-                    output = work()
-        except Exception:
-            generator.graphsafe_set_state(generator.clone_state())  # else it believes that it is still being recorded
-            raise
-        finally:
-            torch.cuda.synchronize()
+        torch.cuda.current_stream().wait_stream(self._stream)
+        # Other threads go on pinning memory meanwhile.
+        with torch.cuda.graph(graph, self._pool, self._stream, capture_error_mode="thread_local"):
+            output = work()
 
         def replay() -> Tensor:
             graph.replay()
@@ -119,7 +114,7 @@ class CudaGraphs:
         return replay
 
 
-def fastest_backward(model: nn.Module, dtype: torch.dtype, dropout: float) -> Backward:
-    if next(model.parameters()).is_cuda and not isinstance(model, DistributedDataParallel):
+def fastest_backward(model: nn.Module, dtype: torch.dtype, dropout: float, graphs: bool = True) -> Backward:
+    if graphs and next(model.parameters()).is_cuda and not isinstance(model, DistributedDataParallel):
         return ReplayedBackward(model, dtype, dropout, CudaGraphs())
     return Backward(model, dtype, dropout)

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from solver.learning.backward import Backward
+from solver.learning.precision import loss_scaler
 from solver.models.interface import Draw, Model, Sampler
 from solver.models.settings import Recipe
 
@@ -46,7 +47,7 @@ class Trainer:
         for group in self._groups():
             group["peak_lr"] = group["lr"]
         self._parameters = [parameter for group in self._groups() for parameter in group["params"]]
-        self._scaler = torch.amp.GradScaler(model.device.type, 1024, enabled=backward.dtype == torch.float16)
+        self._scaler = loss_scaler(model.device, backward.dtype)
 
     def run(self, draws: Iterable[Draw], pace: Pace) -> Iterator[Step]:
         """Take steps until progress reaches 1, yielding after each. `draws` are on the model's device.

@@ -8,6 +8,8 @@ from solver.arc.errors import InputError
 
 OVERRIDE = "ARC_SOLVER_PRECISION"  # the environment variable that sets the type
 DTYPES = {"float32": torch.float32, "bfloat16": torch.bfloat16, "float16": torch.float16}
+# torch's defaults suit long runs: they skip the first steps while the scale falls, and raise it every 2,000.
+FIRST_SCALE, GROWTH_STEPS = 2.0**12, 50
 
 
 def fast_dtype(device: torch.device) -> torch.dtype:
@@ -30,3 +32,8 @@ def dtype_name(dtype: torch.dtype) -> str:
 def autocast(device: torch.device, dtype: torch.dtype) -> torch.autocast:
     reduced = dtype != torch.float32
     return torch.autocast(device.type, dtype if reduced else None, enabled=reduced)
+
+
+def loss_scaler(device: torch.device, dtype: torch.dtype) -> torch.amp.GradScaler:
+    """For float16. As a run's gradients shrink the scale follows, at the cost of one step in GROWTH_STEPS at most."""
+    return torch.amp.GradScaler(device.type, FIRST_SCALE, growth_interval=GROWTH_STEPS, enabled=dtype == torch.float16)

@@ -30,10 +30,6 @@ def search_seconds(seconds: float) -> float:
     return share if seconds - share >= NETWORK_LEAST_SECONDS else seconds
 
 
-def network_weight(mature_views: float) -> float:
-    return mature_views
-
-
 def is_sure(tests: Sequence[Sequence[Candidate]], least: float = SETTLED_CONFIDENCE) -> bool:
     return bool(tests) and all(ranked and (ranked[0].confidence or 0) >= least for ranked in tests)
 

@@ -96,6 +96,10 @@ class Recipe(Settings, ABC):
     def smaller(self, halvings: int) -> Self:
         """With less in each pass, to save memory."""
 
+    def split(self, halvings: int) -> Self:
+        """Likewise, but with as much as before in a step."""
+        return self.smaller(halvings)
+
     def length(self, pairs: int) -> int | None:
         """The steps of a whole run on so many pairs, if the recipe prescribes them."""
         return None

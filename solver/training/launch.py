@@ -5,12 +5,14 @@ import logging
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from multiprocessing.connection import wait
 from pathlib import Path
 
 from solver.arc.errors import InputError, SolverError
 from solver.arc.files import file_digest, is_of_kind, prepare_output, write_atomically
 from solver.arc.sources import Source
+from solver.learning.errors import GraphError
 from solver.models.headers import CHECKPOINT, WEIGHTS, read_header
 from solver.models.settings import Changes, Config, offline_method
 from solver.training.data import TrainingData, data_files, load_data, source_weights
@@ -78,7 +80,11 @@ def train(
             seed=seed,
             identity=identity,
         )
-        _run_ranks(plan, loaded, names, launcher)
+        try:
+            _run_ranks(plan, loaded, names, launcher)
+        except GraphError as error:
+            log.warning(f"WARNING: a CUDA graph cannot be recorded: {error}. Going on from the last save without them.")
+            _run_ranks(replace(plan, graphs=False), loaded, names, launcher)
 
 
 @contextmanager

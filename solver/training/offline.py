@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict
+from functools import partial
 from statistics import fmean
 
 import numpy as np
@@ -19,9 +20,11 @@ from solver.learning.loop import Pace, Step, Trainer, by_clock, by_steps
 from solver.learning.precision import fast_dtype
 from solver.learning.prediction import predict
 from solver.models.examples import Dataset
-from solver.models.interface import Stream
+from solver.models.interface import Model, Sampler, Stream
+from solver.models.settings import Recipe
 from solver.training.checkpoints import Saver, Start, find_start
 from solver.training.data import TrainingData
+from solver.training.fitting import fitting_recipe, needs_fitting
 from solver.training.plan import TrainingPlan
 
 log = logging.getLogger(__name__)
@@ -74,8 +77,13 @@ class OfflineRun:
         model.set_tasks(training.task_ids())
         model.to(device)
         self.dataset = Dataset(training, model.task_ids)
+        recipe = plan.recipe
+        if needs_fitting(device):
+            recipe = fitting_recipe(model, recipe, partial(self._sampler, model, few_shapes=True))
         wrapped = DistributedDataParallel(model, gradient_as_bucket_view=True) if self.processes > 1 else model
-        self.trainer = Trainer(model, plan.recipe, fastest_backward(wrapped, fast_dtype(device), plan.recipe.dropout))
+        self.trainer = Trainer(
+            model, recipe, fastest_backward(wrapped, fast_dtype(device), recipe.dropout, plan.graphs)
+        )
         self.trainer.restore(start.optimiser_state, self.progress.steps)
         log.info(
             f"Training a {plan.config.family} model on {len(training):,} pairs of {len(model.task_ids)} tasks, "
@@ -85,8 +93,7 @@ class OfflineRun:
 
     def train(self, should_stop: Callable[[], bool], loader_threads: int) -> None:
         trainer = self.trainer
-        stream = Stream(self.seed, self.rank, self.processes, trainer.backward.few_shapes, self.data.group_weights)
-        sampler = trainer.model.sampler(self.dataset.examples, trainer.recipe, stream)
+        sampler = self._sampler(trainer.model, trainer.recipe, trainer.backward.few_shapes)
         if self.plan.seconds is not None:
             trainer.warm_up(sampler)
         interval = min(REPORT_SECONDS, max(self.plan.seconds / 10, 2)) if self.plan.seconds else REPORT_SECONDS
@@ -99,6 +106,10 @@ class OfflineRun:
                     since, recent = self._report(recent, since, VALIDATION_TIME * interval), []
         self._report(recent, since, VALIDATION_TIME * REPORT_SECONDS)
         log.info(f"Wrote {self.plan.out}.")
+
+    def _sampler(self, model: Model, recipe: Recipe, few_shapes: bool) -> Sampler:
+        stream = Stream(self.seed, self.rank, self.processes, few_shapes, self.data.group_weights)
+        return model.sampler(self.dataset.examples, recipe, stream)
 
     def _shared_pace(self, should_stop: Callable[[], bool]) -> Pace:
         """The furthest process decides, so that all use the same rates and stop at the same step."""
@@ -163,6 +174,6 @@ class OfflineRun:
             "seed": self.plan.seed,
             "processes": self.processes,
             "device": trainer.model.device.type,
-            "recipe": asdict(trainer.recipe),
+            "recipe": asdict(self.plan.recipe),
         }
         self.saver.save(trainer.model, self.plan.identity | setup | asdict(self.progress), trainer.optimiser_state())

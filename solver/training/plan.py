@@ -18,6 +18,7 @@ class TrainingPlan:
     steps: int | None  # likewise; with neither, the recipe gives the length
     seed: int
     identity: dict[str, Any]  # the data and the start, as recorded in the weights; a resumed run must have the same
+    graphs: bool = True  # whether a lone process on a GPU records CUDA graphs
 
     @property
     def checkpoint(self) -> Path:

@@ -3,12 +3,14 @@
 import copy
 
 import numpy as np
+import pytest
 import torch
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing import assert_close
 
 from solver import Pair
 from solver.learning.backward import Backward, ReplayedBackward
+from solver.learning.errors import GraphError
 from solver.methods.network import fine_tuner
 from solver.methods.network.ttt import solve_tasks
 from solver.models.compact import ops
@@ -61,24 +63,21 @@ def test_recordings_are_made_once_and_serve_every_later_task(monkeypatch):
 
     tasks, recorded = [make_task("a", np.flipud, 0)[0], make_task("b", np.transpose, 1, demos=2, side=6)[0]], []
     expected = solve(tasks[1:])
-    monkeypatch.setattr(fine_tuner, "fastest_backward", lambda *settings: ReplayedBackward(*settings, counted))
+    monkeypatch.setattr(fine_tuner, "fastest_backward", lambda *settings: ReplayedBackward(*settings[:3], counted))
     assert_close(solve(tasks), expected, rtol=0, atol=1e-4)
     assert len(recorded) == 1
 
 
-def test_a_failed_recording_costs_nothing_but_a_warning(caplog):
+@pytest.mark.parametrize(
+    ("said", "kind"), [("not permitted when capturing", GraphError), ("out of memory", MemoryError)]
+)
+def test_a_failed_recording_asks_for_a_new_process_or_a_smaller_batch(said, kind):
     def failing(work):
-        work()
-        raise RuntimeError("operation not permitted when stream is capturing")
+        raise RuntimeError(said)
 
     model = tiny_model(config=TINY_VIT)
-    plain, replayed = (
-        Backward(copy.deepcopy(model), torch.float32, 0.0),
-        ReplayedBackward(model, torch.float32, 0.0, failing),
-    )
-    for step in range(2):
-        assert_close(*(gradients(backward, sampler_of(model)(step)) for backward in (replayed, plain)))
-    assert caplog.text.count("Going on without CUDA graphs") == 1
+    with pytest.raises(kind, match=said):
+        gradients(ReplayedBackward(model, torch.float32, 0.0, failing), sampler_of(model)(0))
 
 
 @each_family

@@ -1,3 +1,4 @@
+import copy
 from itertools import islice
 
 import numpy as np
@@ -7,7 +8,7 @@ import torch
 from solver.learning import loop
 from solver.learning.dataloader import feed
 from solver.learning.loop import by_clock, by_steps
-from solver.learning.precision import fast_dtype
+from solver.learning.precision import FIRST_SCALE, fast_dtype
 from solver.models.compact.muon import Muon
 from solver.models.interface import Stream
 from tests.helpers import TINY, TINY_VIT, dataset_of, each_family, make_task, tiny_model, tuner_of
@@ -54,12 +55,17 @@ def test_the_gradient_is_clipped_after_its_scale_is_taken_out():
     assert torch.cat([p.grad.flatten() for p in trainer.model.parameters()]).norm() == pytest.approx(0.01, rel=1e-3)
 
 
-def test_an_overflow_in_float16_leaves_the_weights_finite():
-    trainer, sampler = set_up(dtype=torch.float16)
+def test_a_step_that_overflows_in_float16_is_skipped_and_halves_the_scale():
+    trainer, sampler = set_up(dtype=torch.float16, weight_decay=0)
+    steps = trainer.run(feed(sampler, CPU, threads=0), by_steps(9))
+    next(steps)
+    before = copy.deepcopy([list(trainer.model.parameters()), trainer.optimiser_state()])
+    scale = trainer._scaler.get_scale()
     for parameter in trainer.model.parameters():
         parameter.register_hook(lambda grad: grad * torch.inf)
-    next(trainer.run(feed(sampler, CPU, threads=0), by_steps(1)))
-    assert all(parameter.isfinite().all() for parameter in trainer.model.parameters())
+    next(steps)
+    torch.testing.assert_close([list(trainer.model.parameters()), trainer.optimiser_state()], before, rtol=0, atol=0)
+    assert trainer._scaler.get_scale() == scale / 2 == FIRST_SCALE / 2
 
 
 def test_a_step_is_given_up_when_the_end_comes_between_its_passes():

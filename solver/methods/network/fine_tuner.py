@@ -13,7 +13,11 @@ from solver.models.settings import TTTConfig
 class FineTuner:
     """Takes over `model`. Its parameters are reset in place, so that what was recorded for them stays valid."""
 
-    def __init__(self, model: Model, config: TTTConfig, dtype: torch.dtype) -> None:
+    def __init__(
+        self, model: Model, config: TTTConfig, dtype: torch.dtype, graphs: bool = True, loaders: int = 1
+    ) -> None:
+        """`graphs` and `loaders`, the threads that draw batches ahead, matter only on a GPU."""
+        self._graphs, self.loaders = graphs, loaders * (model.device.type == "cuda")
         self.model, self.config, self.dtype = model, config, dtype
         self._usual = config, dtype
         self._offline = {name: tensor.clone() for name, tensor in model.state_dict().items()}
@@ -31,7 +35,7 @@ class FineTuner:
         model = self.model
         if self._backward is None or len(task_ids) != len(model.task_ids):
             model.set_tasks(task_ids)
-            self._backward = fastest_backward(model, self.dtype, self.config.recipe.dropout)
+            self._backward = fastest_backward(model, self.dtype, self.config.recipe.dropout, self._graphs)
         torch.manual_seed(seed)  # for new embeddings and dropout
         tables = model.new_tables(self._offline, len(task_ids))
         model.load_state_dict(self._offline | tables)

@@ -3,19 +3,20 @@
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import torch
 
+from solver.learning.memory import memory_errors
 from solver.learning.precision import dtype_name, fast_dtype
-from solver.methods import mixing
 from solver.methods.interface import Assignment, Findings, Method, Watcher, Work
 from solver.methods.network.config import NetworkConfig
 from solver.methods.network.fine_tuner import FineTuner
+from solver.methods.network.trial import check_learning
 from solver.methods.network.ttt import solve_tasks, warm_up
 from solver.methods.voting import credited
+from solver.models.settings import TTTConfig, ttt_configs
 from solver.models.store import load_model
-
-MEMORY_ERRORS = ("out of memory", "can't allocate memory", "not enough memory", "alloc_failed")
 
 
 class NetworkMethod(Method):
@@ -34,14 +35,14 @@ class NetworkMethod(Method):
             tuner.use_fallback(*remedy)
         runs = self._tuners * self._runs if probe is None else [self._tuners[probe]]
         others = [candidates for findings in earlier for candidates in findings.candidates]
-        with _memory_errors():
+        with memory_errors():
             answer = solve_tasks(
                 runs, tasks, seed, *allowance, least_steps=int(probe is not None), watcher=watcher, others=others
             )
-        weight, seconds = mixing.network_weight(answer.mature_views), time.monotonic() - start
+        seconds = time.monotonic() - start
         return [
             Findings(
-                [credited(candidates, self.name, weight) for candidates in tests],
+                [credited(candidates, self.name, answer.mature_views) for candidates in tests],
                 Work((answer.steps + index) // count, answer.views, seconds / count, answer.predict_seconds / count),
             )
             for index, tests in enumerate(answer.candidates)
@@ -57,32 +58,27 @@ def open_network(config: NetworkConfig, device_name: str, threads: int) -> Itera
     """Afterwards torch has its former threads and device again."""
     device, former_threads = torch.device(device_name), torch.get_num_threads()
     on_gpu = device.type == "cuda"
-    torch.set_num_threads(threads)
+    torch.set_num_threads(1 if on_gpu else threads)
     try:
         with torch.cuda.device(device.index if on_gpu else -1):
-            if on_gpu:
-                torch.ones(8, 8, device=device).matmul(torch.ones(8, device=device)).sum().item()
-            tuners = [
-                _warmed_up(FineTuner(load_model(path, own.config).to(device), own, fast_dtype(device)))
-                for path, own in zip(config.weights, config.per_file(on_gpu), strict=True)
-            ]
+            files = zip(config.weights, config.per_file(on_gpu), strict=True)
+            tuners = [_ready_tuner(config, path, own, device, threads) for path, own in files]
             yield NetworkMethod(tuners, config.runs)
     finally:
         torch.set_num_threads(former_threads)
 
 
-def _warmed_up(tuner: FineTuner) -> FineTuner:
-    with suppress(MemoryError, FloatingPointError), _memory_errors():  # a task will meet those, and find a remedy
+def _ready_tuner(config: NetworkConfig, path: Path, own: TTTConfig, device: torch.device, threads: int) -> FineTuner:
+    """A GPU must first show that it learns: with the model's usual settings, since a user's may be meant not to."""
+    dtype = torch.float32 if config.float32 else fast_dtype(device)
+
+    def tuner_with(settings: TTTConfig) -> FineTuner:
+        model = load_model(path, own.config).to(device)
+        return FineTuner(model, settings, dtype, config.graphs, loaders=max(threads - 1, 1))
+
+    if device.type == "cuda":
+        check_learning(tuner_with(*ttt_configs([own.config], {}, on_gpu=True)))
+    tuner = tuner_with(own)
+    with suppress(MemoryError, FloatingPointError), memory_errors():  # a task will meet those, and find a remedy
         warm_up(tuner)
     return tuner
-
-
-@contextmanager
-def _memory_errors() -> Iterator[None]:
-    """torch reports a lack of memory in several ways, and none is a MemoryError."""
-    try:
-        yield
-    except RuntimeError as error:
-        if isinstance(error, torch.OutOfMemoryError) or any(part in str(error).lower() for part in MEMORY_ERRORS):
-            raise MemoryError(str(error)) from None
-        raise

@@ -77,6 +77,8 @@ def warm_up(tuner: FineTuner) -> None:
     run = TrainingRun(adaptation, tuner)
     run.vote(range(1))
     run.trainer.warm_up(run.sampler)
+    for optimiser in run.trainer.optimisers:
+        optimiser.step()
     find_window(grid, grid, True)
 
 
@@ -167,7 +169,7 @@ class TrainingRun:
             return pace(steps)
 
         adaptation.watcher.began(self)
-        with closing(feed(self.sampler, device, threads=int(device.type == "cuda"))) as draws:
+        with closing(feed(self.sampler, device, self.tuner.loaders)) as draws:
             for step in trainer.run(draws, beating):
                 losses += step.loss
                 adaptation.watcher.stepped(self, step)

@@ -8,13 +8,15 @@ from torch import Tensor
 from solver.grids.views import Views, composition_table, draw_views
 from solver.models.compact.chunks import CHUNK, chunks_needed
 from solver.models.compact.config import CompactRecipe
-from solver.models.compact.inputs.packing import PADDING_RANK, pack
+from solver.models.compact.inputs.packing import PADDING_RANK, Cells, pack
+from solver.models.compact.inputs.stock import VERSIONS, Stock, fits_a_stock
 from solver.models.compact.inputs.table import links_of
 from solver.models.examples import Examples
 from solver.models.interface import Batch, Draw, Stream
 
 SMALL_GRID_BIAS = 0.75  # a pair is drawn in proportion to its cost to the power of minus this
 FULL_GROUP = 100  # groups with fewer pairs are drawn less often, so that they are not memorised
+STOCKED_CELLS = 8192  # batches of this size, if they have few examples to draw from, are copied from a stock
 _COMPOSITIONS = composition_table()
 _NEAR, _FAR = len(links_of("near")), len(links_of("far"))
 
@@ -42,7 +44,12 @@ def make_batch(
     examples: Examples, rows: np.ndarray, views: Views, landmarks: int, chunks: int = 0, spare: int = 0
 ) -> CellBatch:
     """Padded to at least `chunks`, and with `spare` further examples that own no cell."""
-    cells, firsts = pack(examples, rows, views, chunks)
+    return _batch_of(*pack(examples, rows, views, chunks), examples, rows, views, landmarks, spare)
+
+
+def _batch_of(
+    cells: Cells, firsts: np.ndarray, examples: Examples, rows: np.ndarray, views: Views, landmarks: int, spare: int
+) -> CellBatch:
     owner = np.searchsorted(firsts, np.arange(0, len(cells.ranks), CHUNK), side="right") - 1
     cell_owner = owner.repeat(CHUNK)
     by_rank = np.argsort(cell_owner * 2 * PADDING_RANK + cells.ranks, kind="stable")
@@ -88,15 +95,22 @@ class CellSampler:
             odds *= stream.group_weights[examples.pairs.group]
         self._thresholds = np.cumsum(odds)[:-1] / odds.sum()
         self._draws = 8 + int(1.2 * self._chunks / np.average(self._costs, weights=odds))
+        stocked = recipe.batch_cells >= STOCKED_CELLS and fits_a_stock(examples)
+        self.stock = Stock(examples, np.random.default_rng(stream.seed)) if stocked else None
 
     def __call__(self, step: int) -> Draw:
         passes, examples = [], 0
         for index in self._passes:
             rng = np.random.default_rng([self._stream.seed, step, index])
             rows = self._choose(rng)
-            padding = (self._chunks, 2 ** (len(rows) - 1).bit_length() - len(rows)) if self._stream.few_shapes else ()
+            chunks, spare = self._chunks, 2 ** (len(rows) - 1).bit_length() - len(rows)
+            chunks, spare = (chunks, spare) if self._stream.few_shapes else (0, 0)
             views = draw_views(rng, len(rows))
-            passes.append(make_batch(self._examples, rows, views, self._landmarks, *padding))
+            if self.stock:
+                packed = self.stock.pack(rows, views, rng.integers(VERSIONS, size=len(rows)), chunks)
+            else:
+                packed = pack(self._examples, rows, views, chunks)
+            passes.append(_batch_of(*packed, self._examples, rows, views, self._landmarks, spare))
             examples += len(rows)
         return Draw(passes, examples)
 

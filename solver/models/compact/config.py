@@ -39,6 +39,9 @@ class CompactRecipe(Recipe):
     def smaller(self, halvings: int) -> Self:
         return replace(self, batch_cells=max(self.batch_cells >> halvings, 1))
 
+    def split(self, halvings: int) -> Self:
+        return replace(self.smaller(halvings), passes=self.passes << halvings)
+
 
 @dataclass(frozen=True, kw_only=True)
 class CompactConfig(Config):

@@ -69,11 +69,14 @@ class Muon(torch.optim.Optimizer):
     def _with_momentum(self, matrix: Tensor, momentum: float) -> Tensor:
         grad, state = matrix.grad, self.state[matrix]
         assert grad is not None
-        if (overflowed := getattr(self, "found_inf", None)) is not None:
-            grad.masked_fill_(overflowed.bool(), 0)
         if not state:
             state["velocity"] = torch.zeros_like(grad)
-        return grad.lerp_(state["velocity"].lerp_(grad, 1 - momentum), momentum)
+        if (found_inf := getattr(self, "found_inf", None)) is None:
+            return grad.lerp_(state["velocity"].lerp_(grad, 1 - momentum), momentum)
+        # The scaler expects a step that overflowed to be skipped: the velocity stays, and there is no update.
+        overflowed, velocity = found_inf.bool(), state["velocity"]
+        torch.where(overflowed, velocity, grad, out=grad)
+        return grad.lerp_(velocity.lerp_(grad, 1 - momentum), momentum).masked_fill_(overflowed, 0)
 
 
 def descend_plain(matrices: list[Tensor], updates: list[Tensor], height: int, kept: float, rates: list[float]) -> None:

@@ -43,9 +43,9 @@ class Cells(NamedTuple):
     target: np.ndarray  # (N,) the output's colour, or OUTSIDE
 
 
-def pack(examples: Examples, rows: np.ndarray, views: Views, chunks: int = 0) -> tuple[Cells, np.ndarray]:
-    """The cells of `examples[rows]` under `views`, padded to at least `chunks`, and where each example begins."""
-    needed = chunks_needed(examples.frames[rows])
+def blank_cells(frames: np.ndarray, chunks: int) -> tuple[Cells, np.ndarray]:
+    """Padding in the place of examples with these frames, of at least `chunks`, and where each example begins."""
+    needed = chunks_needed(frames)
     firsts = (np.cumsum(needed) - needed) * CHUNK
     count = max(chunks, needed.sum()) * CHUNK
     cells = Cells(
@@ -57,8 +57,14 @@ def pack(examples: Examples, rows: np.ndarray, views: Views, chunks: int = 0) ->
         ranks=np.full(count, PADDING_RANK, np.int32),
         target=np.full(count, OUTSIDE, np.uint8),
     )
+    return cells, firsts
+
+
+def pack(examples: Examples, rows: np.ndarray, views: Views, chunks: int = 0) -> tuple[Cells, np.ndarray]:
+    """The cells of `examples[rows]` under `views`, padded to at least `chunks`, and where each example begins."""
     pairs, frames = examples.pairs, examples.frames[rows]
-    inputs, shapes = np.full(count, OUTSIDE, np.uint8), pairs.shapes[rows]
+    cells, firsts = blank_cells(frames, chunks)
+    inputs, shapes = np.full_like(cells.target, OUTSIDE), pairs.shapes[rows]
     _draw(pairs.cells, pairs.starts[rows], shapes, frames, examples.corners[rows], views, firsts, inputs, cells.target)
     _describe(inputs, shapes, examples.hints[rows], frames, views, firsts, cells)
     return cells, firsts
