@@ -26,7 +26,7 @@ from solver.models.catalogue import PRESETS  # noqa: E402
 from solver.models.headers import read_header, shipped_weights  # noqa: E402
 from solver.models.settings import offline_method  # noqa: E402
 from solver.solving.effort import parse_duration  # noqa: E402
-from solver.solving.request import METHODS  # noqa: E402
+from solver.solving.request import METHODS, weight_file  # noqa: E402
 from solver.workers.devices import parse_devices  # noqa: E402
 
 SOURCE_SUFFIXES = ".py", ".json", ".txt", ".html", ".css", ".js"
@@ -36,7 +36,8 @@ FOLDERS = "dataset", "notebook"
 MANIFEST = ".arc-solver-build.json"  # beside the folders, so that it is not uploaded: their files' names and digests
 KAGGLE_SECONDS = 12 * 3600
 SMALL_BUDGET = 0.5  # of that; a smaller one gets a warning
-COMMIT_RUN = {"tasks": 8, "seconds_per_task": 5}
+COMMIT_RUN = {"tasks": 8, "steps": 100}
+GPUS = {"NvidiaL4": "L4", "NvidiaTeslaT4": "T4"}  # by Kaggle's name of a machine, a word of its GPUs' name
 SLUG = r"[a-z0-9]+(-[a-z0-9]+)*"
 
 
@@ -46,17 +47,15 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets dataset/ and notebook/")
     parser.add_argument("--name", help="of the notebook (default: arc-solver, or arc-solver-training)")
     parser.add_argument("--competition", default="arc-prize-2026-arc-agi-2", help="default: %(default)s")
-    parser.add_argument(
-        "--machine", choices=["NvidiaL4", "NvidiaTeslaT4"], help="default: NvidiaL4, or NvidiaTeslaT4 for training"
-    )
+    parser.add_argument("--machine", choices=GPUS, help="default: NvidiaL4, or NvidiaTeslaT4 for training")
     parser.add_argument("--budget", metavar="TIME", help="of the scored run (default: 11h40m), or of training (11h)")
     parser.add_argument(
-        "--weights", type=Path, nargs="+", default=[], metavar="FILE", help="to solve with, or one to train further"
+        "--weights", type=weight_file, nargs="+", default=[], metavar="FILE", help="to solve with, or to train further"
     )
     parser.add_argument("--runs", type=number(int, 1, MAX_RUNS), default=1, metavar="N", help="of each weight file")
     parser.add_argument("--methods", nargs="+", choices=METHODS, help="where answers come from (default: both)")
-    parser.add_argument("--devices", default="auto", help="on Kaggle: auto (default), cpu, or a list such as cuda:0")
-    parser.add_argument("--workers", type=int, metavar="N", help="processes (default: one for each core or GPU)")
+    parser.add_argument("--devices", default="auto", help="on Kaggle: auto (default), cpu, or a list: cuda:0,cpu")
+    parser.add_argument("--workers", type=int, metavar="N", help="processes (default: one for each GPU, or else core)")
     add_settings_option(parser)
     training = parser.add_argument_group("training")
     training.add_argument("--train", action="store_true", help="build a notebook that trains weights instead")
@@ -132,6 +131,7 @@ def contents(options: argparse.Namespace) -> dict[str, bytes]:
         settings |= {"model": options.model or "compact", "data": list(data)}
     else:
         settings |= {"methods": options.methods or list(METHODS), "runs": options.runs, "commit_run": COMMIT_RUN}
+        settings["gpu"] = GPUS[options.machine]
     only_ours = options.weights in ([], [shipped_weights()]) and not options.data and not options.checkpoint
     dataset_metadata = {
         "id": f"{options.user}/{dataset}",

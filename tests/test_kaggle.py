@@ -30,7 +30,13 @@ NOT_ROOT = ["unshare", "--user", "--map-user=1000"] if getattr(os, "geteuid", in
 CHECK_CELL = """
 import os
 assert os.geteuid() != 0 and not os.access(os.environ["ARC_KAGGLE_ROOT"] + "/input", os.W_OK)
-settings.get("commit_run", {}).update(tasks=2, seconds_per_task=SECONDS)
+settings.get("commit_run", {}).update(tasks=2, steps=STEPS)
+"""
+# By steps in place of the budget, the scored run does the same on a machine of any speed.
+UNTIMED = """
+import solver
+timed = solver.solve
+solver.solve = lambda tasks, budget, **options: print("Budget:", budget) or timed(tasks, steps=2, **options)
 """
 LAST_CELL = "import solver; assert solver.__file__.startswith(code) and os.path.exists(solver.__file__)"
 OWN_CODE = ["solver/__init__.py", "solver.py", "launch.py"]  # an entrant's, in the notebook's folder
@@ -44,6 +50,8 @@ PYTHON = os.environ.get("KAGGLE_TEST_PYTHON", sys.executable)
 BUILD = ROOT / "kaggle" / "build.py"
 BUILDER = module_from_spec(spec_from_file_location("build", BUILD))  # kaggle/ is no package
 BUILDER.__loader__.exec_module(BUILDER)
+LAUNCH = module_from_spec(spec_from_file_location("launch", BUILD.with_name("launch.py")))
+LAUNCH.__loader__.exec_module(LAUNCH)
 
 
 def build(out, *options):
@@ -74,15 +82,14 @@ class Kaggle:
         write_json(self.competition / "arc-agi_evaluation_challenges.json", {"wrong": tasks["t0"]})
         write_json(folder / "input" / "a-stray-dataset" / "arc-agi_test_challenges.json", {"wrong": tasks["t0"]})
 
-    def run(self, rerun=False, seconds_per_task=1.5, compiled=False):
+    def run(self, rerun=False, steps=40, compiled=False):
         """The exit code, and all that the notebook showed."""
         if NOT_ROOT and (not shutil.which("unshare") or subprocess.run([*NOT_ROOT, "true"]).returncode):
             pytest.skip("running as root, and unable to become another user")
         notebook = json.loads((self.built / "notebook" / "notebook.ipynb").read_text())
         cell = notebook["cells"][1]
-        notebook["cells"].insert(
-            2, cell | {"id": "check", "source": CHECK_CELL.replace("SECONDS", str(seconds_per_task))}
-        )
+        notebook["cells"][2]["source"].insert(-1, UNTIMED * rerun)
+        notebook["cells"].insert(2, cell | {"id": "check", "source": CHECK_CELL.replace("STEPS", str(steps))})
         notebook["cells"].append(cell | {"id": "last", "source": LAST_CELL})
         path = write_json(self.working / "notebook.ipynb", notebook)
         read_only = [self.root / "input", *(self.root / "input").rglob("*")]
@@ -208,9 +215,9 @@ def test_what_would_fail_on_kaggle_is_refused_here(tmp_path, options, message):
 def test_the_notebook_writes_a_complete_submission(built, tmp_path, layout, rerun):
     if as_shipped := not rerun:
         built = tmp_path / "built"
-        assert build(built).returncode == 0
+        assert build(built, "--devices", "cpu").returncode == 0
     kaggle = Kaggle(tmp_path, built, layout)
-    code, said = kaggle.run(rerun, BUILDER.COMMIT_RUN["seconds_per_task"], compiled=as_shipped)
+    code, said = kaggle.run(rerun, compiled=as_shipped)
     assert code == 0, said
     submission = kaggle.submission()
     assert list(submission) == ["t0", "t1", "t2", "t3", "huge"]
@@ -219,7 +226,9 @@ def test_the_notebook_writes_a_complete_submission(built, tmp_path, layout, reru
     assert ("4 trained, 1 failed" if rerun else "2 trained") in said
     assert ("Search: " in said) == as_shipped
     assert f"ARC solver {solver.__version__}" in said
-    assert ("within 20 s" in said, "commit run" in said) == (rerun, not rerun)
+    assert ("Budget: 20s" in said, "commit run" in said) == (rerun, not rerun)
+    assert said.count("built on: pass@2 100.00%") == 2 * as_shipped
+    assert ("The plan for the scored run" in said and "Total time: 41" in said) == as_shipped
 
 
 @pytest.mark.kaggle
@@ -233,10 +242,29 @@ def test_a_missing_file_lists_what_is_mounted(built, tmp_path):
 
 
 @pytest.mark.kaggle
-def test_a_commit_run_that_trains_nothing_fails(built, tmp_path):
-    code, said = Kaggle(tmp_path, built, "nested").run(seconds_per_task=1e-9)
+def test_a_commit_run_that_scores_nothing_fails(built, tmp_path):
+    code, said = Kaggle(tmp_path, built, "nested").run(steps=1)
     assert code
-    assert "no task was trained, so do not submit this" in said
+    assert "the network scores next to nothing on easy tasks, so do not submit this" in said
+
+
+@pytest.mark.parametrize("names", [[], ["Tesla T4"] * 2, ["NVIDIA L40S"]])
+def test_a_commit_run_fails_without_the_gpus_that_were_asked_for(monkeypatch, names):
+    monkeypatch.setattr(LAUNCH, "gpu_names", lambda: names)
+    settings = {"gpu": "L4", "methods": ["network"], "devices": "auto", "workers": None}
+    with pytest.raises(solver.SolverError, match="the L4 GPUs that were asked for are missing"):
+        LAUNCH._check_gpus(settings)
+    assert LAUNCH._check_gpus(settings | {"devices": "cpu"}) == set()
+
+
+def test_a_commit_run_fails_if_a_gpu_had_to_be_dropped(monkeypatch):
+    task, answer = MADE[0]
+    run = solver.Run({task.id: solver.TaskResult(solver.Status.TRAINED, [[solver.Candidate(answer, 1.0)]])})
+    run.devices = ["cuda:0"]
+    monkeypatch.setattr(solver, "solve", lambda *tasks, **options: run)
+    LAUNCH._check_method("network", [task], {task.id: [answer]}, 1, {"cuda:0"}, {})
+    with pytest.raises(solver.SolverError, match="cuda:1 cannot be used"):
+        LAUNCH._check_method("network", [task], {task.id: [answer]}, 1, {"cuda:0", "cuda:1"}, {})
 
 
 @pytest.mark.kaggle

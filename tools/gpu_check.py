@@ -1,10 +1,10 @@
-"""Check a GPU against the CPU for every family and precision, then time it. Without a GPU, rehearse on tiny models."""
+"""Check a GPU against the CPU on real tasks and in every family and precision, then time it. Without one, rehearse."""
 
 import argparse
 import copy
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,8 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from solver import SolverError, Task, load_tasks
-from solver.learning.backward import Backward, ReplayedBackward, fastest_backward
+from solver import SolverError, Task, load_solutions, load_tasks, score, solve
+from solver.arc.tasks import Solutions
+from solver.learning.backward import Backward, fastest_backward
 from solver.learning.precision import dtype_name
 from solver.learning.prediction import predict
 from solver.methods.network.fine_tuner import FineTuner
@@ -28,11 +29,14 @@ from solver.workers.devices import allotted_cores, worker_devices
 from tools.bench.stepping import Stepper, tuner_of, use_device
 from tools.bench.workload import seconds_for
 
+type Check = tuple[str, float, float]  # what was compared, its error, and the error allowed
+
 TOLERANCES = {torch.float32: 5e-3, torch.bfloat16: 0.3, torch.float16: 0.1}  # of the gradient, as a share of its norm
 LOSS_SCALE = 256.0  # keeps float16 gradients from vanishing
 SMALL_BATCHES = {"batch": 2, "batch_cells": 2048}  # for the comparison, which the CPU must compute too
 TINY = {"width": 16, "hidden": 16, "heads": 2, "groups": 2, "depth": 1, "canvas": 32}
 TIMED_SECONDS = {"cuda": 8.0, "cpu": 0.2}  # for each family's offline training, and for TTT that is not a whole recipe
+SOLVING = {"cuda": (24, 100), "cpu": (2, 40)}  # the number of tasks, from the smallest, and the steps on each
 
 
 def models(rehearsal: bool) -> Iterator[tuple[str, Model]]:
@@ -42,8 +46,8 @@ def models(rehearsal: bool) -> Iterator[tuple[str, Model]]:
         yield f"tiny {config.family}" if rehearsal else name, new_model(config, seed=0)
 
 
-def compare(model: Model, task: Task, device: torch.device) -> Iterator[tuple[str, float, float]]:
-    """What was compared with float32 on the CPU, its error, and the error allowed."""
+def compare(model: Model, task: Task, device: torch.device) -> Iterator[Check]:
+    """With float32 on the CPU."""
     variants = TaskVariants([task], 1, np.random.default_rng(0))
     model.set_tasks(variants.task_ids)
     recipe = model.config.ttt_recipe(on_gpu=False).changed(SMALL_BATCHES)
@@ -70,12 +74,35 @@ def compare(model: Model, task: Task, device: torch.device) -> Iterator[tuple[st
         loss, found = gradient(backward, few_shapes=True)
         yield f"{name} loss", abs(loss / true_loss - 1), tolerance / 3
         yield f"{name} gradient", ((found - true_gradient).norm() / true_gradient.norm()).item(), tolerance
-        if isinstance(backward, ReplayedBackward):
-            yield f"{name} fell back from CUDA graphs", float(backward.recordings is None), 0
     same = [
         ours == theirs for ours, theirs in zip(answers(copy.deepcopy(model).to(device)), answers(model), strict=True)
     ]
     yield "share of answers that differ", 1 - sum(same) / len(same), 0.25
+
+
+def compare_scores(tasks: Sequence[Task], solutions: Solutions, device: torch.device) -> Iterator[Check]:
+    """Of the shipped network alone, through the real workers."""
+    count, steps = SOLVING[device.type]
+    chosen = sorted(tasks, key=lambda task: sum(grid.size for grid in task.grids()))[:count]
+    runs = {
+        name: solve(chosen, methods="network", steps=steps, devices=name, progress=False)
+        for name in {"cpu", str(device)}
+    }
+    answers = {task.id: solutions[task.id] for task in chosen}
+    cpus, own = (score(runs[name].submission, answers).score for name in ("cpu", str(device)))
+    print(f"pass@2 on {len(chosen)} tasks in {steps} steps: {own:.0%} on {device}, {cpus:.0%} on the CPU")
+    yield "share of tasks missed", 1 - own, 0.75
+    yield "score lost against the CPU", cpus - own, 0.15
+    yield "steps down", len(runs[str(device)].notes), 0
+
+
+def count_failures(name: str, checks: Iterable[Check]) -> int:
+    failures = 0
+    for what, error, allowed in checks:
+        failed = not error <= allowed
+        failures += failed
+        print(f"{name}: {what}: {error:.2g} (at most {allowed:.2g}) {'FAILED' if failed else 'ok'}", flush=True)
+    return failures
 
 
 def time_ttt(tuner: FineTuner, tasks: Sequence[Task], whole_recipe: bool) -> Iterator[str]:
@@ -104,17 +131,15 @@ def time_offline(tuner: FineTuner, tasks: Sequence[Task]) -> str:
 def main(argv: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m tools.gpu_check", description=__doc__)
     parser.add_argument("--device", default="auto", help="auto (default), cpu, or a GPU such as cuda:1")
-    parser.add_argument("--tasks", default="arc1-train", metavar="SOURCE", help="default: %(default)s")
+    parser.add_argument("--tasks", default="arc1-train", metavar="SOURCE", help="with answers (default: %(default)s)")
     options = parser.parse_args(argv)
     device, tasks = use_device(worker_devices(options.device)[0]), load_tasks(options.tasks)
-    rehearsal, failures = device.type == "cpu", 0
+    rehearsal = device.type == "cpu"
     print("A rehearsal on the CPU: it says nothing about a GPU." if rehearsal else torch.cuda.get_device_name(device))
     torch.set_num_threads(allotted_cores())
+    failures = count_failures("solving", compare_scores(tasks, load_solutions(options.tasks), device))
     for name, model in models(rehearsal):
-        for what, error, allowed in compare(copy.deepcopy(model), tasks[0], device):
-            failed = not error <= allowed
-            failures += failed
-            print(f"{name}: {what}: {error:.2g} (at most {allowed:.2g}) {'FAILED' if failed else 'ok'}", flush=True)
+        failures += count_failures(name, compare(copy.deepcopy(model), tasks[0], device))
         tuner = tuner_of(model, device, {"views": 8} if rehearsal else {})
         for line in time_ttt(tuner, tasks[:3], whole_recipe=name == "vit-18m"):
             print(f"{name}: {line}", flush=True)

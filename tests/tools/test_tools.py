@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from solver import Candidate, Run, Status, TaskResult
 from tests.helpers import TINY_UNET, TINY_VIT, make_task, task_json, tiny_model, write_json
 from tools import gpu_check
 from tools.bench import kernels, models, paper
@@ -19,9 +20,22 @@ def test_the_gpu_check_rehearses_on_the_cpu(capsys, monkeypatch, tmp_path):
     source = write_json(tmp_path / "t.json", task_json(*make_task("t", np.flipud, 0)))
     assert gpu_check.main(["--device", "cpu", "--tasks", str(source)]) == 0
     said = capsys.readouterr().out
+    assert "100% on cpu" in said
     for family in ("compact", "tiny vit", "tiny unet"):
         for part in ("float32 gradient", "bfloat16 gradient", "float16 loss", "TTT", "offline"):
             assert f"{family}: {part}" in said
+
+
+def test_the_gpu_check_fails_a_gpu_that_learns_nothing(monkeypatch):
+    task, answer = make_task("t", np.flipud, 0)
+
+    def solve(tasks, devices, **options):
+        grid = answer if devices == "cpu" else task.test_inputs[0]
+        return Run({"t": TaskResult(Status.TRAINED, [[Candidate(grid, 1.0)]])})
+
+    monkeypatch.setattr(gpu_check, "solve", solve)
+    checks = gpu_check.compare_scores([task], {"t": [answer]}, torch.device("cuda:0"))
+    assert gpu_check.count_failures("solving", checks) == 2
 
 
 def test_the_paper_benchmark_compares_the_first_twelve_evaluation_tasks(capsys):

@@ -12,10 +12,12 @@ from solver.workers.processes import keep_freed_memory
 
 BENCHMARKS = {
     "startup": "tools.bench.processes:startup",
+    "cores": "tools.bench.processes:cores",
     "worker": "tools.bench.processes:worker",
     "scale": "tools.bench.processes:scale",
     "kernels": "tools.bench.kernels:kernels",
     "feed": "tools.bench.models:feed_rate",
+    "batches": "tools.bench.models:batch_rate",
     "compact": "tools.bench.models:compact",
     "vit": "tools.bench.models:vit",
     "unet": "tools.bench.models:unet",

@@ -7,7 +7,9 @@ from contextlib import closing
 from functools import partial
 from itertools import islice
 from typing import Any
+from unittest import mock
 
+import numpy as np
 import torch
 from torch.utils import flop_counter
 
@@ -16,7 +18,9 @@ from solver.arc.corpus import load_corpus
 from solver.learning.backward import Backward
 from solver.learning.dataloader import feed
 from solver.learning.precision import dtype_name
+from solver.methods.network.variants import TaskVariants
 from solver.models.catalogue import PRESETS
+from solver.models.compact.inputs import stock
 from solver.models.examples import Dataset
 from solver.models.headers import shipped_weights
 from solver.models.interface import Model, Stream
@@ -91,4 +95,28 @@ def feed_rate(device: str) -> dict[str, Any]:
         rows.append(
             {"threads": threads, "cells_per_second": cells / seconds, "samples_per_second": sum(examples) / seconds}
         )
+    return {"rows": rows}
+
+
+def batch_rate(device: str, steps: int = 100) -> dict[str, Any]:
+    """Test-time batches of a GPU's size that one thread draws in a second: described afresh, and from a stock.
+
+    Making the stock is included.
+    """
+    model, rows = new_model(config := PRESETS["compact"], 0), []
+
+    def draw(task: Task, count: int) -> int:
+        examples = TaskVariants([task], 1, np.random.default_rng(0)).examples
+        sampler = model.sampler(examples, config.ttt_recipe(on_gpu=True), Stream(0, few_shapes=True))
+        return sum(sampler(step).examples for step in range(count))
+
+    for size, task in small_and_large().items():
+        rates = {}
+        for name, most_cells in (("afresh", 0), ("stocked", stock.MOST_CELLS)):
+            with mock.patch.object(stock, "MOST_CELLS", most_cells):
+                draw(task, 1)
+                start, samples = time.process_time(), draw(task, steps)
+                rates[name] = steps / (time.process_time() - start)
+        speedup = {"samples": samples / steps * rates["stocked"], "speedup": rates["stocked"] / rates["afresh"]}
+        rows.append({"task": size} | rates | speedup)
     return {"rows": rows}

@@ -1,36 +1,64 @@
-"""Whole runs: the time to start, a worker's memory, and what each task costs beside its training."""
+"""Whole runs: the time to start, the use of spare cores, memory, and what each task costs beside its training."""
 
 import json
 import multiprocessing
 import os
 import resource
+import subprocess
+import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
-from itertools import product
 from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import numpy as np
 
 import solver
 from solver.arc.sources import BUILT_IN, read_arckit
-from solver.solving.request import METHODS
+from solver.solving.record import record_path
 from tools.bench.workload import small_and_large
 
 
 def startup(device: str) -> dict[str, Any]:
-    """Until a worker is ready, and until the answer after one step, with an empty numba cache and a full one."""
+    """From the command's launch until its first answer, and until its end after one step, by the numba cache."""
     rows = []
-    for (size, task), methods in product(small_and_large().items(), [METHODS, *([name] for name in METHODS)]):
-        with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, NUMBA_CACHE_DIR=folder):
-            for cache in ("cold", "warm"):
-                run = solver.solve([task], methods=methods, steps=1, devices=device, progress=False)
-                times = {"ready_seconds": run.startup_seconds, "seconds": run.seconds}
-                rows.append({"task": size, "methods": " ".join(methods), "cache": cache, **times})
+    with tempfile.TemporaryDirectory() as folder:
+        for cache in ("cold", "warm"):
+            out, first, start = Path(folder, f"{cache}.json"), None, time.monotonic()
+            options = "--only", small_and_large()["small"].id, "--steps", "1", "--devices", device, "--out", str(out)
+            command = [sys.executable, "-m", "solver", "--tasks", "arc1-train", *options]
+            with subprocess.Popen(command, env=os.environ | {"NUMBA_CACHE_DIR": folder}, stdout=sys.stderr) as process:
+                while not first and process.poll() is None:
+                    time.sleep(0.02)
+                    first = time.monotonic() - start if record_path(out).exists() else None
+            if process.returncode:
+                raise solver.SolverError(f"the run ended with exit code {process.returncode}")
+            rows.append({"cache": cache, "first_answer_seconds": first, "seconds": time.monotonic() - start})
     return {"rows": rows}
+
+
+def cores(device: str) -> dict[str, Any]:
+    """The work on one task that never settles, on one core and on two. Linux only, and always on the CPU."""
+    grids = np.random.default_rng(0).integers(0, 10, (7, 10, 10), dtype=np.uint8)
+    task = solver.Task("noise", tuple(map(solver.Pair, grids[:3], grids[3:6])), (grids[6],))
+    everyones, rows, votes = os.sched_getaffinity(0), list[dict[str, Any]](), []
+    try:
+        for count in range(1, min(len(everyones), 2) + 1):
+            os.sched_setaffinity(0, sorted(everyones)[:count])
+            [counted] = solver.solve([task], steps=3, devices="cpu", progress=False).results.values()
+            votes.append([(one.grid.tolist(), one.share) for one in counted.candidates[0]])
+            run = solver.solve([task], seconds_per_task=10, devices="cpu", progress=False)
+            work = {name: getattr(run.results[task.id], name) for name in ("steps", "views", "search_work")}
+            rows.append({"cores": count, **work, "seconds": run.seconds})
+    finally:
+        os.sched_setaffinity(0, everyones)
+    return {
+        "times_the_steps": rows[-1]["steps"] / rows[0]["steps"],
+        "same_by_steps": votes[0] == votes[-1],
+        "rows": rows,
+    }
 
 
 def worker(device: str) -> dict[str, Any]:
