@@ -52,4 +52,4 @@ def test_it_reports_on_any_tasks_and_fits_on_held_out_ones_only(tmp_path, capsys
     assert (main([*command, "--fit", "--only", "other"]), out.exists()) == (2, False)
     assert main([*command, "--fit"]) == 0
     assert "| 4 | network | 100.0% |" in " ".join(capsys.readouterr().out.split())
-    assert Features(**json.loads(out.read_text())).share > PRIOR.share
+    assert Features(**json.loads(out.read_text())).unanimity > PRIOR.unanimity

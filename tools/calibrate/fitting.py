@@ -14,20 +14,20 @@ from tools.evaluate.exams import Exam
 
 # Fifty tasks cannot tell every effect apart, so each coefficient is drawn towards a plausible value.
 PRIOR = Features(
-    network=0.0,
+    network=-0.5,
     log_share=0.8,
-    share=2.0,
+    unanimity=1.0,
     log_maturity=1.0,
     program=-2.5,
     fits=2.5,
     log_bits=-3.5,
-    gap=-1.0,
-    log_cells=0.3,
+    log_program_share=0.5,
+    log_demos=1.0,
     agreement=2.0,
     support=0.5,
     oddity=-2.0,
 )
-PRIOR_WEIGHT = 0.3  # its precision, where each vote on a whole task counts as one observation
+PRIOR_WEIGHT = 1.0  # its precision, where each vote on a whole task counts as one observation
 
 
 class Choice(NamedTuple):
