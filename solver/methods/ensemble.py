@@ -30,7 +30,7 @@ def run_methods(methods: Sequence[Method], assignment: Assignment, watcher: Watc
 
 def is_needless(allowance: Allowance, found: Sequence[Findings]) -> bool:
     """Whether a further method is, after these findings on each task."""
-    return allowance.may_settle and all(mixing.is_sure(one.candidates, mixing.SKIPPING_CONFIDENCE) for one in found)
+    return allowance.may_settle and all(mixing.is_sure(one.candidates) for one in found)
 
 
 def allot(whole: Allowance, tasks: int, turn: int, turns: int, spent: float) -> Allowance | None:

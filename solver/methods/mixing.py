@@ -14,10 +14,9 @@ NETWORK_LEAST_SECONDS = 0.3  # with less than this, the network is left out
 WORK_PER_STEP = 10.0  # of the search, in a run by steps
 
 # Settling.
-SETTLED_CONFIDENCE = 0.9  # of the first attempt at each of a task's test inputs
-SKIPPING_CONFIDENCE = 0.97  # from the search alone, with which a task that may settle gets no network
+SETTLED_CONFIDENCE = 0.9  # of the first attempt at each of a task's test inputs; the network is then left out
 AGREEING_SHARE = 0.25  # of the network's votes, that its leading grid needs for agreement with a program to count
-AGREEING_CONFIDENCE = 0.5  # and that the program needs by itself
+AGREEING_CONFIDENCE = 0.3  # and that the program needs by itself
 
 
 def constants() -> dict[str, float]:
@@ -30,8 +29,8 @@ def search_seconds(seconds: float) -> float:
     return share if seconds - share >= NETWORK_LEAST_SECONDS else seconds
 
 
-def is_sure(tests: Sequence[Sequence[Candidate]], least: float = SETTLED_CONFIDENCE) -> bool:
-    return bool(tests) and all(ranked and (ranked[0].confidence or 0) >= least for ranked in tests)
+def is_sure(tests: Sequence[Sequence[Candidate]]) -> bool:
+    return bool(tests) and all(ranked and (ranked[0].confidence or 0) >= SETTLED_CONFIDENCE for ranked in tests)
 
 
 def agrees(leader: Candidate, others: Sequence[Candidate]) -> bool:

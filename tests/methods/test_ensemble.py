@@ -103,7 +103,7 @@ def test_a_program_whose_grid_is_unlike_the_demos_counts_for_less(solve):
 
 @pytest.mark.parametrize(("bits", "may_settle", "trains"), [(8, True, False), (8, False, True), (90, True, True)])
 def test_a_very_short_program_saves_the_networks_time(solve, monkeypatch, bits, may_settle, trains):
-    monkeypatch.setattr(mixing, "SKIPPING_CONFIDENCE", 0.7)  # these demos are too small for more
+    monkeypatch.setattr(mixing, "SETTLED_CONFIDENCE", 0.7)  # these demos are too few for more
     [(_, work)] = solve(Allowance(20, may_settle=may_settle), [solution(ONE, bits)], needs=0.1)
     assert bool(work.steps) == trains
 
