@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 type Arrivals = Generator[list[tuple[str, TaskResult]], None, None]  # by task id; often an empty list
 
 DELIVERY_SECONDS = 1.0  # other ranks end this much before rank 0
-ROUND_SEEDS = 2**64  # between the seeds of one round of added votes and the next
+ROUND_SEEDS = 2**128  # between rounds of added votes; the further runs within a round lie 2**64 apart
 
 
 def solve(
