@@ -1,5 +1,7 @@
 """The report in a browser."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -189,3 +191,14 @@ def test_a_report_of_400_tasks_is_small_and_draws_only_what_is_near(tmp_path, vi
     page = visit(path, f"#{tasks[300].id}")
     expect(page.get_by_role("link", name=tasks[300].id)).to_be_in_viewport()
     assert 0 < page.locator("canvas").count() < 300
+
+
+def test_attempts_show_their_confidence_and_the_page_the_expected_score(made, visit, tmp_path):
+    result = made.results["one"]
+    likely = [replace(one, confidence=chance) for one, chance in zip(*result.candidates, (0.92, 0.03), strict=True)]
+    results = {"one": replace(result, candidates=[likely])}
+    report(made.tasks[:1], made.run.submission, results=results).write(tmp_path / "likely.html")
+    page = visit(tmp_path / "likely.html", "#one")
+    expect(page.locator(".linked figcaption")).to_contain_text(["Attempt 1, 92% likely", "Attempt 2, 3% likely"])
+    expect(page.locator(".linked h2")).to_contain_text("settled")
+    expect(page.locator("#expected")).to_contain_text("95.0")

@@ -148,3 +148,16 @@ def test_a_search_replaces_a_trained_answer_only_if_it_is_asked_to(fake_solve, o
     for _ in range(2):  # which reuses the result, unless it is fresh
         assert fake_solve(A, seconds_per_task=1, **options).results["a"].status is solver.Status.SEARCHED
         assert standing_steps(out) == steps
+
+
+def test_the_first_releases_votes_can_be_merged_and_added_to(fake_solve, out):
+    written = Path(__file__).with_name("format1")
+    shutil.copy(written / "answers.json", out)
+    shutil.copy(written / "record.jsonl", out.with_name("out.run.jsonl"))
+    merged = solver.merge(out, [A, B])
+    assert (merged.submission, merged.trusts) == (solver.read_submission(out), {})
+    added = fake_solve(A, B, steps=3, add=True).results
+    assert {key: one.steps for key, one in added.items()} == {
+        key: 30 if one.settled else 33 for key, one in merged.results.items()
+    }
+    assert not any(one.lacks_confidence for one in added.values())
