@@ -117,6 +117,6 @@ def batch_rate(device: str, steps: int = 100) -> dict[str, Any]:
                 draw(task, 1)
                 start, samples = time.process_time(), draw(task, steps)
                 rates[name] = steps / (time.process_time() - start)
-        speedup = {"samples": samples / steps * rates["stocked"], "speedup": rates["stocked"] / rates["afresh"]}
+        speedup = {"stocked_samples": samples / steps * rates["stocked"], "speedup": rates["stocked"] / rates["afresh"]}
         rows.append({"task": size} | rates | speedup)
     return {"rows": rows}
