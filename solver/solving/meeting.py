@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from solver.arc.tasks import Task
 from solver.methods.ensemble import combine, is_needless
-from solver.methods.interface import Allowance, Findings
+from solver.methods.interface import Allowance
 from solver.solving.crew import Finished
 from solver.solving.results import TaskResult
 from solver.solving.schedule import Job
@@ -39,7 +39,7 @@ class Meeting:
 
     def _tell_others(self, finished: Finished, result: TaskResult, others: Sequence[Job]) -> None:
         """A job that has yet to begin learns what was found, and one that can add nothing is called off."""
-        found = [Findings(result.candidates, result.work)]
+        found = [result.findings]
         needless = is_needless(Allowance(may_settle=finished.may_settle), found)
         settled = finished.may_settle and finished.job.is_over and not finished.job.repeat and result.settled
         for job in others:
@@ -57,6 +57,6 @@ def _joined(task: Task, parts: Sequence[TaskResult]) -> TaskResult:
     answers = [part for part in parts if part.answered] or parts[:1]
     whole = answers[0]
     if len(answers) > 1:
-        whole = TaskResult.of(combine(task, [Findings(part.candidates, part.work) for part in answers]))
+        whole = TaskResult.of(combine(task, [part.findings for part in answers]))
     faults = tuple(fault for part in parts for fault in part.faults)
     return replace(whole, faults=faults, error="; ".join(part.error for part in parts if part.error))
