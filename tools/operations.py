@@ -11,7 +11,7 @@ import numpy as np
 
 from solver.cli import exit_code
 from solver.cli.options import number
-from solver.programs.agenda import MARGIN_BITS, Solution
+from solver.programs.agenda import Solution
 from solver.programs.language import OPERATIONS
 from solver.programs.search import Search
 from solver.workers.devices import allotted_cores
@@ -22,18 +22,17 @@ LEAST_TASKS = 3  # that an operation must serve to stay in the language
 
 
 def used_operations(exam: Exam, work: float) -> set[str]:
-    """Those of the right programs that are within the search's margin of the shortest right one."""
-    right: list[Solution] = []
+    """Those of every program that the search finds which fits the demos and answers the tests rightly."""
+    used: set[str] = set()
 
     def note(solution: Solution) -> None:
         if solution.fits and all(map(np.array_equal, solution.answers, exam.answers)):
-            right.append(solution)
+            used.update(one.name for one in solution.program.operations())
 
     search = Search(exam.task, note)
     while search.work < work and not search.finished:
         search.step()
-    longest = min((solution.bits for solution in right), default=0) + MARGIN_BITS
-    return {one.name for solution in right if solution.bits <= longest for one in solution.program.operations()}
+    return used
 
 
 def count(options: argparse.Namespace) -> None:

@@ -14,6 +14,7 @@ BENCHMARKS = {
     "startup": "tools.bench.processes:startup",
     "cores": "tools.bench.processes:cores",
     "worker": "tools.bench.processes:worker",
+    "search-memory": "tools.bench.processes:search_memory",
     "scale": "tools.bench.processes:scale",
     "kernels": "tools.bench.kernels:kernels",
     "feed": "tools.bench.models:feed_rate",

@@ -73,6 +73,19 @@ def worker(device: str) -> dict[str, Any]:
     return {"peak_gib": resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20}
 
 
+def search_memory(device: str) -> dict[str, Any]:
+    """Peak memory, on Linux, of a worker that searches ten 30x30 demos with no rule for ten minutes."""
+    rng = np.random.default_rng(0)
+    grids = np.zeros((21, 30, 30), np.uint8)
+    for grid in grids:
+        for top, left, tall, wide, colour in rng.integers(1, (28, 28, 6, 6, 10), (14, 5)):
+            grid[top : top + tall, left : left + wide] = colour
+    task = solver.Task("blocks", tuple(map(solver.Pair, grids[:10], grids[10:20])), (grids[20],))
+    run = solver.solve([task], methods="search", seconds_per_task=600, workers=1, progress=False)
+    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    return {"seconds": run.results[task.id].seconds, "peak_gib": peak / 2**20}
+
+
 def scale(device: str) -> dict[str, Any]:
     """The parent's time and memory per task, on Linux, for 400 and 4,000 tasks that get one view and no training."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as fresh_process:
