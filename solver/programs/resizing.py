@@ -1,5 +1,6 @@
 """Operations that give a grid a new size, by a rule that is read off the demos."""
 
+import math
 from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any, NamedTuple
@@ -108,20 +109,6 @@ def read_tiles(scene: Scene, outputs: Sequence[Grid]) -> Tiles | None:
     return Tiles(tuple(map(tuple, np.where(best == len(turns), -1, best).tolist())))
 
 
-_PADDINGS = {  # words -> numpy's name
-    "mirror it to and fro": "symmetric",
-    "mirror it to and fro about its last row and column": "reflect",
-    "repeat its edges outwards": "edge",
-}
-
-
-@resize(2.5, "{}, to {}", _PADDINGS)
-def unfold(grid: Grid, back: int, tall: int, wide: int, padding: str) -> Grid | None:
-    mode: Any = _PADDINGS[padding]
-    margins = _margins(grid, tall, wide, Place.MIDDLE if mode == "edge" else Place.TOP_LEFT)
-    return np.pad(grid, margins, mode) if _grows(grid, tall, wide) else None
-
-
 class Place(Named):
     TOP_LEFT, TOP_RIGHT, BOTTOM_LEFT, BOTTOM_RIGHT, MIDDLE = range(5)
 
@@ -132,14 +119,32 @@ def _margins(grid: Grid, tall: int, wide: int, place: Place) -> list[tuple[int, 
     return [(room * half // 2, room - room * half // 2) for room, half in zip(spare, halves, strict=True)]
 
 
-@resize(0.5, "put it in the {} of an empty grid with {}", Place)
-def pad(grid: Grid, back: int, tall: int, wide: int, place: Place) -> Grid | None:
-    if not _grows(grid, tall, wide):
-        return None
-    (top, _), (left, _) = _margins(grid, tall, wide, place)
-    padded = np.full((tall, wide), back, np.uint8)
-    padded[top : top + len(grid), left : left + grid.shape[1]] = grid
-    return padded
+class Padding(NamedTuple):
+    words: str
+    mode: Any  # as numpy names it
+    place: Place  # of the grid
+    cost: float
+
+    def __str__(self) -> str:
+        return self.words
+
+
+_PADDINGS = [
+    Padding("mirror it to and fro", "symmetric", Place.TOP_LEFT, math.log2(3) + 2),
+    Padding("mirror it to and fro about its last row and column", "reflect", Place.TOP_LEFT, math.log2(3) + 2),
+    Padding("repeat its edges outwards", "edge", Place.MIDDLE, math.log2(3) + 2),
+    *(
+        Padding(f"add background, keeping it in the {place}", "constant", place, math.log2(len(Place)))
+        for place in Place
+    ),
+]
+
+
+@resize(0.5, "{}, to {}", _PADDINGS)
+def pad(grid: Grid, back: int, tall: int, wide: int, padding: Padding) -> Grid | None:
+    filling = {"constant_values": back} if padding.mode == "constant" else {}
+    margins = _margins(grid, tall, wide, padding.place)
+    return np.pad(grid, margins, padding.mode, **filling) if _grows(grid, tall, wide) else None
 
 
 @resize(4, "continue its periods, to {}")
