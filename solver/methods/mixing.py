@@ -10,7 +10,7 @@ from solver.arc.submission import Candidate
 # Time. The search goes first, as it is far cheaper, and what it leaves goes to the network.
 SEARCH_ALONE_SECONDS = 1.5  # of a task's time, so much is the search's
 SEARCH_SHARE = 0.135  # and this share of the rest, which makes 4 s of 20
-NETWORK_LEAST_SECONDS = 0.3  # with less than this, the network is left out
+NETWORK_LEAST_SECONDS = 1.0  # with less than this, the network is left out
 WORK_PER_STEP = 10.0  # of the search, in a run by steps
 
 # Settling.
