@@ -59,4 +59,6 @@ def _joined(task: Task, parts: Sequence[TaskResult]) -> TaskResult:
     if len(answers) > 1:
         whole = TaskResult.of(combine(task, [part.findings for part in answers]))
     faults = tuple(fault for part in parts for fault in part.faults)
+    if faults and not whole.answered:  # it reads as it does on one worker
+        return replace(whole, faults=faults, error=faults[-1])
     return replace(whole, faults=faults, error="; ".join(part.error for part in parts if part.error))
