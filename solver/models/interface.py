@@ -60,6 +60,7 @@ type Sampler = Callable[[int], Draw]  # depends on the step alone, and several t
 class Vote(NamedTuple):
     grid: Grid
     weight: float  # about 1 at most
+    log_probs: np.ndarray | None = None  # (H, W, 10) of each colour in each of the grid's cells, if the family has them
 
 
 class Attention(NamedTuple):

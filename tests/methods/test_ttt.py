@@ -159,8 +159,9 @@ def test_joint_training_is_one_run_with_an_embedding_for_each_task(run_lengths):
     tasks, outputs = zip(*(make_task("t", rule, seed) for seed, rule in enumerate(rules)), strict=True)
     answer = solve_tasks([tuner_of(load_model(shipped_weights()))], tasks, 0, steps=50)
     assert run_lengths == [50]
-    for [[best, *_]], output in zip(answer.candidates, outputs, strict=True):
+    for [[best, *_]], [[cells]], output in zip(answer.candidates, answer.likelihoods, outputs, strict=True):
         np.testing.assert_array_equal(best.grid, output)
+        np.testing.assert_array_equal(cells.surprises.argmin(-1), output)
 
 
 @pytest.mark.parametrize("config", [TINY, replace(TINY_VIT, canvas=32)], ids=["compact", "vit"])

@@ -18,6 +18,7 @@ from solver.learning.loop import Pace, by_clock, by_steps
 from solver.learning.prediction import predict
 from solver.methods import mixing
 from solver.methods.interface import Watcher
+from solver.methods.likelihood import Averager, Likelihood
 from solver.methods.network.fine_tuner import FineTuner
 from solver.methods.network.variants import TaskVariants
 from solver.methods.tally import Tally
@@ -35,6 +36,7 @@ class Answer(NamedTuple):
     views: int  # of each test input
     predict_seconds: float
     mature_views: float  # the views, each counted by how far its model had trained
+    likelihoods: list[list[Likelihood]]  # for each task and test input
 
 
 def solve_tasks(
@@ -95,6 +97,7 @@ class Adaptation:
         self.tasks, self.watcher, self._others = tasks, watcher or Watcher(), others
         self.rng = np.random.default_rng([seed, _checksum(tasks)])
         self.tallies = [Tally(task.demos, question) for task in tasks for question in task.test_inputs]
+        self.averagers = [Averager() for _ in self.tallies]
         self.rounds = self.steps = self.views = 0
         self.predict_seconds = self.mature_views = 0.0
 
@@ -138,7 +141,9 @@ class Adaptation:
     def answer(self) -> Answer:
         ranked = (tally.candidates() for tally in self.tallies)
         candidates = [[next(ranked) for _ in task.test_inputs] for task in self.tasks]
-        return Answer(candidates, self.steps, self.views, self.predict_seconds, self.mature_views)
+        averaged = (averager.likelihood() for averager in self.averagers)
+        likelihoods = [[next(averaged) for _ in task.test_inputs] for task in self.tasks]
+        return Answer(candidates, self.steps, self.views, self.predict_seconds, self.mature_views, likelihoods)
 
 
 class TrainingRun:
@@ -201,6 +206,8 @@ class TrainingRun:
             if cast is not None:
                 test, grid = self._variants.undo(row, cast.grid)
                 adaptation.tallies[test].add(grid, maturity * cast.weight, self._voting.discount)
+                if cast.log_probs is not None and not row % self._voting.variants:  # the task itself
+                    adaptation.averagers[test].add(cast.log_probs, maturity)
 
     # For watchers. Neither casts a vote or draws from the run's random numbers.
 

@@ -5,11 +5,12 @@ import numpy as np
 from solver.arc.tasks import COLOURS, Grid
 from solver.grids.jit import kernel
 from solver.grids.objects import OUTSIDE
+from solver.grids.views import FLIP_COLUMNS, FLIP_ROWS, TRANSPOSE
 
 
 @kernel
-def likeliest_grid(log_probs: np.ndarray, anywhere: bool) -> tuple[Grid, float]:
-    """(H, W, 11) -> the likeliest rectangle of colours with OUTSIDE around it, and its log-probability.
+def likeliest_grid(log_probs: np.ndarray, anywhere: bool) -> tuple[Grid, float, np.ndarray]:
+    """(H, W, 11) -> the likeliest rectangle of colours with OUTSIDE around it, its log-probability and its cells.
 
     It lies in the top-left corner, unless it may be `anywhere`.
     """
@@ -36,4 +37,11 @@ def likeliest_grid(log_probs: np.ndarray, anywhere: bool) -> tuple[Grid, float]:
                     best, box = band - before, (top, bottom, left, right)
                 if anywhere and band < before:
                     left, before = right, band
-    return colours[box[0] : box[1], box[2] : box[3]].copy(), empty + best
+    top, bottom, left, right = box
+    return colours[top:bottom, left:right].copy(), empty + best, log_probs[top:bottom, left:right]
+
+
+def unviewed_cells(log_probs: np.ndarray, symmetry: int, colours: np.ndarray) -> np.ndarray:
+    """(H, W, 11) under a view -> those of the 10 colours, placed as `undo_view` places a grid's cells."""
+    cells = log_probs[:: -1 if symmetry & FLIP_ROWS else 1, :: -1 if symmetry & FLIP_COLUMNS else 1, colours]
+    return cells.swapaxes(0, 1) if symmetry & TRANSPOSE else cells

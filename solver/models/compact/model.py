@@ -13,7 +13,7 @@ from solver.grids.views import SYMMETRIES, draw_views, unchanged_views, undo_vie
 from solver.models.compact.batches import CellBatch, CellSampler, make_batch
 from solver.models.compact.chunks import CHUNK, chunks_needed
 from solver.models.compact.config import CompactConfig, CompactRecipe
-from solver.models.compact.decoding import likeliest_grid
+from solver.models.compact.decoding import likeliest_grid, unviewed_cells
 from solver.models.compact.inputs.table import CODE_VALUES, CODES, INPUTS, code_at
 from solver.models.compact.layers import AttentionBlock, BatchContext, CopyHead, LinkBlock
 from solver.models.compact.muon import Muon
@@ -136,8 +136,9 @@ class CompactModel(Model):
             for frame, row, symmetry, colours in zip(frames, rows[part], views.symmetry, views.colours, strict=True):
                 height, width = viewed_shape(symmetry, *questions.frames[row])
                 anywhere = questions.corners[row, 0] != NO_WINDOW
-                grid, log_prob = likeliest_grid(frame[: height * width].reshape(height, width, -1), anywhere)
-                yield Vote(undo_view(grid, symmetry, colours), LEAST_VOTE + math.exp(log_prob))
+                grid, log_prob, cells = likeliest_grid(frame[: height * width].reshape(height, width, -1), anywhere)
+                weight = LEAST_VOTE + math.exp(log_prob)
+                yield Vote(undo_view(grid, symmetry, colours), weight, unviewed_cells(cells, symmetry, colours))
 
     def attention(self, questions: Examples, row: int) -> Attention:
         batch = make_batch(questions, np.array([row]), unchanged_views(1), self.config.landmarks)
