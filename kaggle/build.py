@@ -26,7 +26,7 @@ from solver.models.catalogue import PRESETS  # noqa: E402
 from solver.models.headers import read_header, shipped_weights  # noqa: E402
 from solver.models.settings import offline_method  # noqa: E402
 from solver.solving.effort import parse_duration  # noqa: E402
-from solver.solving.request import METHODS, weight_file  # noqa: E402
+from solver.solving.request import METHODS, SHIPPED, weight_file  # noqa: E402
 from solver.workers.devices import parse_devices  # noqa: E402
 
 SOURCE_SUFFIXES = ".py", ".json", ".txt", ".html", ".css", ".js"
@@ -50,12 +50,24 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--machine", choices=GPUS, help="default: NvidiaL4, or NvidiaTeslaT4 for training")
     parser.add_argument("--budget", metavar="TIME", help="of the scored run (default: 11h40m), or of training (11h)")
     parser.add_argument(
-        "--weights", type=weight_file, nargs="+", default=[], metavar="FILE", help="to solve with, or to train further"
+        "--weights",
+        type=weight_file,
+        nargs="+",
+        default=[],
+        metavar="FILE",
+        help=f"to solve with, or to train further: files, or {SHIPPED}",
     )
     parser.add_argument("--runs", type=number(int, 1, MAX_RUNS), default=1, metavar="N", help="of each weight file")
     parser.add_argument("--methods", nargs="+", choices=METHODS, help="where answers come from (default: both)")
     parser.add_argument("--devices", default="auto", help="on Kaggle: auto (default), cpu, or a list: cuda:0,cpu")
     parser.add_argument("--workers", type=int, metavar="N", help="processes (default: one for each GPU, or else core)")
+    parser.add_argument(
+        "--candidates",
+        nargs="+",
+        default=[],
+        metavar="NAME",
+        help="other solvers' submissions, whose attempts join the vote: files on Kaggle, in /kaggle/working or mounted",
+    )
     add_settings_option(parser)
     training = parser.add_argument_group("training")
     training.add_argument("--train", action="store_true", help="build a notebook that trains weights instead")
@@ -89,8 +101,10 @@ def check(options: argparse.Namespace) -> None:
         elif options.weights or options.settings or options.runs > 1:
             raise InputError("--weights, --runs and --set are for the network, which --methods leaves out")
         return
-    if len(options.weights) + bool(options.model) > 1 or options.runs > 1 or options.methods:
-        raise InputError("training starts from --model or a single file of --weights, and takes no --runs or --methods")
+    if len(options.weights) + bool(options.model) > 1:
+        raise InputError("training starts from --model or a single file of --weights")
+    if options.runs > 1 or options.methods or options.candidates:
+        raise InputError("training takes no --runs, --methods or --candidates")
     config = read_header(options.weights[0]).config if options.weights else PRESETS[options.model or "compact"]
     offline_method(config, dict(options.settings), on_gpu=True, has_weights=bool(options.weights))
     if options.checkpoint:
@@ -131,7 +145,7 @@ def contents(options: argparse.Namespace) -> dict[str, bytes]:
         settings |= {"model": options.model or "compact", "data": list(data)}
     else:
         settings |= {"methods": options.methods or list(METHODS), "runs": options.runs, "commit_run": COMMIT_RUN}
-        settings["gpu"] = GPUS[options.machine]
+        settings |= {"candidates": options.candidates, "gpu": GPUS[options.machine]}
     only_ours = options.weights in ([], [shipped_weights()]) and not options.data and not options.checkpoint
     dataset_metadata = {
         "id": f"{options.user}/{dataset}",

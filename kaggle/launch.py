@@ -13,12 +13,13 @@ import solver
 from solver import cli
 from solver.arc.files import read_json
 from solver.arc.scoring import solutions_for
-from solver.arc.submission import best_attempts, write_submission
+from solver.arc.submission import Submission, best_attempts, write_submission
 from solver.arc.tasks import Solutions
 from solver.methods.network.config import NetworkConfig
 from solver.models.headers import read_header
 from solver.solving.dry_run import dry_run
 from solver.solving.effort import parse_duration
+from solver.solving.members import read_members
 from solver.solving.request import make_request
 from solver.workers.devices import allotted_cores, gpu_names, worker_devices
 
@@ -45,10 +46,18 @@ def solve(settings: dict[str, Any], find: Find, working: Path, launched: float) 
         "settings": settings["set"],
     }
     if os.environ.get("KAGGLE_IS_COMPETITION_RERUN"):
-        _scored_run(tasks, settings["budget"], options | {"out": out, "launched": launched})
+        candidates = []
+        for name in settings["candidates"]:
+            try:
+                candidates.append(_candidate(name, tasks, find, working))
+            except Exception:
+                log.exception("Going on without %s.", name)
+        _scored_run(tasks, settings["budget"], options | {"out": out, "launched": launched, "candidates": candidates})
         return
 
     log.info("This is a commit run: a few tasks, briefly. The scored run gives all of them %s.", settings["budget"])
+    for name in settings["candidates"]:
+        print(f"{name} has {len(_candidate(name, tasks, find, working))} tasks. It joins the scored run's vote.")
     gpus, (count, steps) = _check_gpus(settings), (settings["commit_run"][name] for name in ("tasks", "steps"))
     public, solutions = _public_tasks(find, settings["competition"], count)
     for method in settings["methods"]:
@@ -59,6 +68,12 @@ def solve(settings: dict[str, Any], find: Find, working: Path, launched: float) 
     write_submission(fillers | read_json(out), out)
     plan = dry_run(make_request(tasks, budget=settings["budget"], **options), time.monotonic())
     print(f"The plan for the scored run, if its tasks are like these:\n{plan}")
+
+
+def _candidate(name: str, tasks: list[solver.Task | solver.BadTask], find: Find, working: Path) -> Submission:
+    """Read at once, for it may be the very submission.json that this run replaces."""
+    [member] = read_members(working / name if (working / name).exists() else find(name, ""), tasks)
+    return member.submission
 
 
 def _check_gpus(settings: dict[str, Any]) -> set[str]:

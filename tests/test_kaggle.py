@@ -7,6 +7,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from contextlib import redirect_stderr, redirect_stdout
 from importlib.util import module_from_spec, spec_from_file_location
 
@@ -65,6 +66,11 @@ def metadata(out):
         json.loads((out / name).read_text())
         for name in ("dataset/dataset-metadata.json", "notebook/kernel-metadata.json")
     ]
+
+
+def settings_of(out):
+    cell = json.loads((out / "notebook" / "notebook.ipynb").read_text())["cells"][1]
+    return ast.literal_eval("".join(cell["source"]).removeprefix("settings = "))
 
 
 class Kaggle:
@@ -169,10 +175,28 @@ def test_a_build_replaces_nothing_that_it_did_not_make(tmp_path, name, built_bef
 
 def test_the_search_alone_needs_no_weights(tmp_path):
     assert build(tmp_path, "--methods", "search", "--devices", "cpu", "--workers", 40).returncode == 0
-    cell = json.loads((tmp_path / "notebook" / "notebook.ipynb").read_text())["cells"][1]
-    settings = ast.literal_eval("".join(cell["source"]).removeprefix("settings = "))
+    settings = settings_of(tmp_path)
     assert settings | {"methods": ["search"], "devices": "cpu", "workers": 40, "weights": []} == settings
     assert not list((tmp_path / "dataset").glob("weights*"))
+
+
+def test_the_shipped_weights_go_by_their_name_and_other_solvers_join_the_scored_run(tmp_path, monkeypatch, caplog):
+    names = "submission.json", "mounted.json", "absent.json"
+    assert build(tmp_path / "built", "--weights", "shipped", "--candidates", *names).returncode == 0
+    kaggle, settings = Kaggle(tmp_path, tmp_path / "built", "flat"), settings_of(tmp_path / "built")
+    for path, (task, answer) in zip((kaggle.working / names[0], kaggle.competition / names[1]), MADE, strict=False):
+        write_json(path, {task.id: [{"attempt_1": answer.tolist()}]})
+
+    def find(name, folder):
+        return max((tmp_path / "input").rglob(name))
+
+    with pytest.raises(ValueError, match="empty"):  # a commit run needs them all
+        LAUNCH.solve(settings, find, kaggle.working, 0)
+    monkeypatch.setenv("KAGGLE_IS_COMPETITION_RERUN", "1")
+    monkeypatch.setattr("solver.solving.run._arrivals", lambda *_: (arrived for arrived in ()))
+    LAUNCH.solve(settings, find, kaggle.working, time.monotonic())
+    assert solver.score(kaggle.submission(), {task.id: [answer] for task, answer in MADE}).score == 0.5
+    assert "Going on without absent.json." in caplog.text
 
 
 def test_a_small_budget_gets_a_warning(tmp_path):
@@ -200,7 +224,7 @@ def test_every_module_imports_on_kaggles_python():
         (["--model", "vit-6m"], "need --train"),
         (["--devices", "gpu"], "expected auto, cpu"),
         (["--methods", "search", "--runs", "2"], "are for the network"),
-        (["--train", "--methods", "search"], "takes no --runs or --methods"),
+        (["--train", "--methods", "search"], "takes no --runs, --methods or --candidates"),
         (["--train", "--model", "vit-6m", "--set", "patch=3"], "a multiple of patch"),
     ],
 )
