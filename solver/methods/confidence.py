@@ -16,15 +16,12 @@ from solver.arc.submission import Candidate
 from solver.arc.tasks import Task
 from solver.grids.traits import Expectations
 from solver.methods.evidence import Evidence, Features, origin_of
-from solver.methods.voting import DEMO, NETWORK, SEARCH
+from solver.methods.likelihood import Likelihood
+from solver.methods.voting import DEMO, NETWORK
 
 COEFFICIENTS = Path(__file__).with_name("confidence.json")
 CONTENDERS = 10  # of the grids that the network alone gave; the rest count among "none of them"
-OWN = NETWORK, SEARCH, DEMO
-
-# No record says how good an unknown solver is, so these are set and not fitted. An attempt's weight is its trust.
-DEMO_LOGIT = 30.0
-TRUSTED_ODDS, AGREEING_ODDS = 2.0, 16.0
+DEMO_LOGIT = 30.0  # of the output of a demo that has this very input
 
 
 @cache
@@ -44,12 +41,17 @@ def probabilities(logits: np.ndarray) -> np.ndarray:
     return np.exp(logits - np.logaddexp.reduce(logits, axis=-1, keepdims=True, initial=0.0))
 
 
-def rank(task: Task, pooled: Sequence[Sequence[Candidate]], model: Features | None = None) -> list[list[Candidate]]:
+def rank(
+    task: Task,
+    pooled: Sequence[Sequence[Candidate]],
+    model: Features | None = None,
+    likelihoods: Sequence[Likelihood] = (),
+) -> list[list[Candidate]]:
     """Each test input's pooled candidates with their confidence, best first. The network alone keeps its order."""
     expectations, coefficients, ranked = Expectations(task.demos), model or shipped_coefficients(), []
     for test, candidates in enumerate(pooled):
-        evidence, (judged, rest) = Evidence(task, expectations, test, candidates), contenders(candidates)
-        logits = [math.sumprod(evidence.features(one), coefficients) + _unfitted_logit(one) for one in judged]
+        evidence, (judged, rest) = Evidence(task, expectations, test, candidates, likelihoods), contenders(candidates)
+        logits = [math.sumprod(evidence.features(one), coefficients) + _demo_logit(one) for one in judged]
         chances = probabilities(np.array(logits)).tolist()
         order = list(range(len(judged)))
         if any(origin.method != NETWORK for one in judged for origin in one.origins):
@@ -59,10 +61,5 @@ def rank(task: Task, pooled: Sequence[Sequence[Candidate]], model: Features | No
     return ranked
 
 
-def _unfitted_logit(candidate: Candidate) -> float:
-    """A solver that is seldom right is right still less often where it stands alone: hence the square."""
-    if demo := origin_of(candidate, DEMO):
-        return DEMO_LOGIT + math.log(demo.weight)
-    trusts = [origin.weight for origin in candidate.origins if origin.method not in OWN]
-    alone = math.log(TRUSTED_ODDS * trusts.pop(0) ** 2) if trusts and len(trusts) == len(candidate.origins) else 0.0
-    return alone + sum(math.log1p(AGREEING_ODDS * trust) for trust in trusts)
+def _demo_logit(candidate: Candidate) -> float:
+    return DEMO_LOGIT + math.log(demo.weight) if (demo := origin_of(candidate, DEMO)) else 0.0

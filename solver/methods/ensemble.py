@@ -4,7 +4,7 @@ import time
 from collections.abc import Sequence
 
 from solver.arc.tasks import Task
-from solver.methods import mixing
+from solver.methods import likelihood, mixing
 from solver.methods.confidence import contenders, rank
 from solver.methods.interface import Allowance, Assignment, Findings, Method, Watcher, Work
 from solver.methods.repeats import repeated_demos
@@ -47,4 +47,7 @@ def combine(task: Task, findings: Sequence[Findings]) -> Findings:
     """One ranked vote from those of any methods and runs on the task, and all their work."""
     pooled = (contenders(pool(votes)) for votes in zip(*(one.candidates for one in findings), strict=True))
     kept = [judged + rest[: max(KEPT_CANDIDATES - len(judged), 0)] for judged, rest in pooled]
-    return Findings(rank(task, kept), Work._make(map(sum, zip(*(one.work for one in findings), strict=True))))
+    work = Work._make(map(sum, zip(*(one.work for one in findings), strict=True)))
+    given = (one.likelihoods for one in findings if any(one.likelihoods))
+    likelihoods = tuple(map(likelihood.pooled, zip(*given, strict=True)))
+    return Findings(rank(task, kept, likelihoods=likelihoods), work, likelihoods, max(one.reach for one in findings))

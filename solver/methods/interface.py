@@ -12,6 +12,7 @@ import numpy as np
 
 from solver.arc.submission import Candidate
 from solver.arc.tasks import Task
+from solver.methods.likelihood import Likelihood
 
 if TYPE_CHECKING:
     from solver.learning.loop import Step
@@ -46,11 +47,22 @@ class Work(NamedTuple):
     search_work: float = 0.0  # repeatable, in units of about a millisecond
 
 
+class Reach(NamedTuple):
+    """How far one search of a task got. Each starts from nothing, so of several only the greatest counts."""
+
+    revision: int = 0  # of the search's code
+    ended: bool = False  # it had nothing more to try
+    work: float = 0.0
+    seconds: float = 0.0
+
+
 class Findings(NamedTuple):
     """On one task."""
 
     candidates: list[list[Candidate]]  # for each test input, best first; their origins hold the weights
     work: Work = Work()
+    likelihoods: Sequence[Likelihood] = ()  # for each test input, or for none
+    reach: Reach = Reach()
 
 
 class Assignment(NamedTuple):
@@ -60,6 +72,7 @@ class Assignment(NamedTuple):
     remedy: Remedy = Remedy()
     probe: int | None = None  # only time this part of the method
     earlier: Sequence[Findings] = ()  # for each task, the vote of the methods that went before
+    reached: Sequence[Reach] = ()  # for each task, by the runs that this one adds to
 
 
 class Watcher:

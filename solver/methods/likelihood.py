@@ -3,13 +3,17 @@
 In one view the cells are independent, so the mean log-likelihood over the views is a sum over the cells too.
 """
 
+import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
+from solver.arc.tasks import Grid
+
 STEPS_PER_NAT = 8  # in which a surprise is kept, in one byte
 MOST_SURPRISE = 12.0  # nats, of one cell in one view
+UNSEEN_SURPRISE = 4.6  # of a shape that no view gave, and of each of its cells
 KEPT_SHAPES = 3
 
 
@@ -34,6 +38,15 @@ class Averager:
     def likelihood(self) -> Likelihood:
         kept = sorted(self._sums.values(), key=lambda sums: -sums[0])[:KEPT_SHAPES]
         return tuple(Cells(views, np.rint(STEPS_PER_NAT * total / views).astype(np.uint8)) for views, total in kept)
+
+
+def surprise(likelihood: Likelihood, grid: Grid) -> float:
+    """Minus the log-likelihood of the grid's shape and cells."""
+    for views, surprises in likelihood:
+        if surprises.shape[:2] == grid.shape:
+            of_cells = int(surprises.reshape(grid.size, -1)[np.arange(grid.size), grid.ravel()].sum()) / STEPS_PER_NAT
+            return of_cells + math.log(sum(cells.views for cells in likelihood) / views)
+    return UNSEEN_SURPRISE * (grid.size + 1)
 
 
 def pooled(likelihoods: Iterable[Likelihood]) -> Likelihood:

@@ -12,6 +12,7 @@ SEARCH_ALONE_SECONDS = 1.5  # of a task's time, so much is the search's
 SEARCH_SHARE = 0.135  # and this share of the rest, which makes 4 s of 20
 NETWORK_LEAST_SECONDS = 1.0  # with less than this, the network is left out
 WORK_PER_STEP = 10.0  # of the search, in a run by steps
+SEARCH_AGAIN = 1.5  # a run that adds to another searches only if it can go so many times as far
 
 # Settling.
 SETTLED_CONFIDENCE = 0.9  # of the first attempt at each of a task's test inputs; the network is then left out

@@ -18,6 +18,7 @@ from solver.methods.interface import (
     Forecaster,
     Method,
     MethodConfig,
+    Reach,
     Timings,
     Watcher,
     Work,
@@ -68,8 +69,11 @@ class SearchMethod(Method):
         tasks, allowance, found = assignment.tasks, assignment.allowance, []
         end = time.monotonic() + (math.inf if allowance.seconds is None else allowance.seconds)
         for index, task in enumerate(tasks):
-            seconds = (end - time.monotonic()) / (len(tasks) - index)
-            found.append(self._search(task, seconds, _quota(allowance) / len(tasks), watcher))
+            seconds, quota = (end - time.monotonic()) / (len(tasks) - index), _quota(allowance) / len(tasks)
+            if assignment.reached and _would_repeat(assignment.reached[index], seconds, quota):
+                found.append(Findings([[] for _ in task.test_inputs]))
+            else:
+                found.append(self._search(task, seconds, quota, watcher))
         return found
 
     def _search(self, task: Task, seconds: float, quota: float, watcher: Watcher) -> Findings:
@@ -83,8 +87,14 @@ class SearchMethod(Method):
         solutions = search.solutions()
         watcher.searched(solutions)
         candidates = [_candidates(test, solutions) for test in range(len(task.test_inputs))]
-        taken = time.monotonic() - start
-        return Findings(candidates, Work(seconds=taken, search_seconds=taken, search_work=float(search.work)))
+        taken, work = time.monotonic() - start, float(search.work)
+        reach = Reach(REVISION, bool(search.finished), work, taken)
+        return Findings(candidates, Work(seconds=taken, search_seconds=taken, search_work=work), reach=reach)
+
+
+def _would_repeat(reach: Reach, seconds: float, quota: float) -> bool:
+    too_short = seconds < mixing.SEARCH_AGAIN * reach.seconds or quota < mixing.SEARCH_AGAIN * reach.work
+    return reach.revision == REVISION and (reach.ended or too_short)
 
 
 def _quota(allowance: Allowance) -> float:

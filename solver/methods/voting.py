@@ -9,7 +9,8 @@ from solver.arc.tasks import Grid
 type GridKey = tuple[tuple[int, ...], bytes]
 type Ballot = Mapping[GridKey, Origin]  # what one method says of each grid in one run
 
-NETWORK, SEARCH, DEMO = "network", "search", "demo"  # any other origin is another solver's submission
+NETWORK, SEARCH, DEMO = "network", "search", "demo"
+OWN = NETWORK, SEARCH, DEMO  # any other origin is another solver's submission
 HALVING_BITS = 4.0  # a program that is so much longer than another has half its weight
 
 

@@ -3,7 +3,6 @@
 import logging
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 from solver.arc.errors import InputError, SolverError
@@ -27,7 +26,7 @@ class Finished(NamedTuple):
 
 class Worker(Handle):
     def __init__(self, inbox: Inbox, target: str, device: str, threads: int, setup: Setup) -> None:
-        self.device = device
+        self.device, self.threads = device, threads
         self.setup, self.ready = setup, False  # what it has loaded, or is loading
         self.busy: tuple[Job, Order] | None = None
         self.method = ""  # that it is loading or running
@@ -87,9 +86,7 @@ class Crew:
         assert worker.busy
         (job, order), worker.busy = worker.busy, None
         self.schedule.succeeded(job, order, done.results, now)
-        faults = tuple(map(str, job.failures))
-        results = [replace(result, faults=faults, error=job.error()) for result in done.results]
-        return Finished(job, results, order.allowance.may_settle)
+        return Finished(job, done.results, order.allowance.may_settle)
 
     def fail(self, worker: Worker, failure: Failure) -> list[Finished]:
         busy, worker.busy, failure = worker.busy, None, failure._replace(stage=worker.method)
@@ -171,6 +168,6 @@ class NoWorkersError(SolverError):
 
 
 def _given_up(job: Job) -> Finished:
-    job.is_over, faults = True, tuple(map(str, job.failures))
-    results = (TaskResult.unanswered(task, Status.FAILED, faults[-1]) for task in job.tasks)
-    return Finished(job, [replace(result, faults=faults) for result in results])
+    job.is_over, last = True, job.failures[-1]
+    job.given_up.append(last)
+    return Finished(job, [TaskResult.unanswered(task, Status.FAILED, str(last)) for task in job.tasks])

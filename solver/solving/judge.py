@@ -7,11 +7,10 @@ from dataclasses import replace
 
 from solver.arc.submission import Candidate
 from solver.arc.tasks import Task
-from solver.methods.confidence import OWN
 from solver.methods.ensemble import combine
 from solver.methods.interface import Findings
 from solver.methods.outsiders import Outsiders
-from solver.methods.voting import grid_key, only
+from solver.methods.voting import OWN, grid_key, only
 from solver.solving.members import Member
 from solver.solving.results import Run, TaskResult
 
@@ -67,13 +66,14 @@ def _outside(tests: Sequence[Sequence[Candidate]]) -> set[object]:
     return {(test, grid_key(one.grid), origin) for test, one, origin in origins if origin.method not in OWN}
 
 
-def _ranked(task: Task, result: TaskResult, *votes: list[list[Candidate]]) -> TaskResult:
-    return replace(result, candidates=combine(task, list(map(Findings, votes))).candidates)
+def _ranked(task: Task, result: TaskResult, own: list[list[Candidate]], *others: list[list[Candidate]]) -> TaskResult:
+    findings = [result.findings._replace(candidates=own), *map(Findings, others)]
+    return replace(result, candidates=combine(task, findings).candidates)
 
 
 def _added(task: Task, former: TaskResult, result: TaskResult) -> TaskResult:
     """A failure takes nothing away."""
-    candidates, work = combine(task, [former.findings, result.findings])
+    found = combine(task, [former.findings, result.findings])
     status = max(result.status, former.status, key=lambda status: status.rank)
     faults = (*former.faults, *result.faults, *([result.error] if result.error and not result.faults else []))
-    return TaskResult(status, candidates, error=former.error and result.error, faults=faults, **work._asdict())
+    return TaskResult.of(found, status, error=former.error and result.error, faults=faults)

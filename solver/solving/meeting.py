@@ -26,8 +26,8 @@ class Meeting:
         job, arrived = finished.job, []
         for task, part in zip(job.tasks, finished.results, strict=True):
             parts, jobs = self._parts[task.id], self._jobs[task.id]
-            parts.append(part if part.answered or len(jobs) + len(parts) == 1 else _as_part(job, part))
-            result = _joined(task, parts)
+            parts.append(part)
+            result = _joined(task, parts, jobs)
             if result.answered:
                 self._tell_others(finished, result, [one for one in jobs if not one.is_over and len(one.tasks) == 1])
             partial = any(not one.is_over and not one.repeat for one in jobs)
@@ -48,17 +48,11 @@ class Meeting:
                 self._cancel(job)
 
 
-def _as_part(job: Job, failed: TaskResult) -> TaskResult:
-    """A further run that fails leaves nothing missing."""
-    return replace(failed, error="" if job.repeat else f"the {job.failures[-1].stage} gave up: {failed.error}")
-
-
-def _joined(task: Task, parts: Sequence[TaskResult]) -> TaskResult:
-    answers = [part for part in parts if part.answered] or parts[:1]
-    whole = answers[0]
-    if len(answers) > 1:
-        whole = TaskResult.of(combine(task, [part.findings for part in answers]))
-    faults = tuple(fault for part in parts for fault in part.faults)
-    if faults and not whole.answered:  # it reads as it does on one worker
-        return replace(whole, faults=faults, error=faults[-1])
-    return replace(whole, faults=faults, error="; ".join(part.error for part in parts if part.error))
+def _joined(task: Task, parts: Sequence[TaskResult], jobs: Sequence[Job]) -> TaskResult:
+    """An answer says which methods it lacks. A further run that fails leaves nothing missing."""
+    faults = tuple(str(failure) for job in jobs for failure in job.failures)
+    if not (answers := [part for part in parts if part.answered]):
+        return replace(parts[-1], faults=faults)
+    whole = answers[0] if len(answers) == 1 else TaskResult.of(combine(task, [part.findings for part in answers]))
+    missing = (f"the {failure.stage} gave up: {failure}" for job in jobs if not job.repeat for failure in job.given_up)
+    return replace(whole, faults=faults, error="; ".join(dict.fromkeys(missing)))

@@ -40,10 +40,10 @@ def merge(
         votes = [_recorded(member, request.tasks) for member in members]
         for task in request.tasks:
             results = [own[task.id] for own in votes if task.id in own]
-            candidates, work = combine(task, [one.findings for one in (run.results[task.id], *results)])
-            if any(candidates) or any(any(member.submission.get(task.id, ())) for member in members):
+            found = combine(task, [one.findings for one in (run.results[task.id], *results)])
+            if any(found.candidates) or any(any(member.submission.get(task.id, ())) for member in members):
                 rounds = max((result.round for result in results), default=0)
-                run.results[task.id] = TaskResult(Status.MERGED, candidates, round=rounds, **work._asdict())
+                run.results[task.id] = TaskResult.of(found, Status.MERGED, round=rounds)
         rest = [_less(member, own) for member, own in zip(members, votes, strict=True)]
         Judge(request.tasks, run, [member for member in rest if member.submission], adds=True).review()
         run.notes += [

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from solver.arc.tasks import Task
-from solver.methods.interface import Allowance, Findings, MethodConfig, Remedy
+from solver.methods.interface import Allowance, Findings, MethodConfig, Reach, Remedy
 from solver.solving.results import TaskResult
 
 
@@ -27,6 +27,7 @@ class Order(NamedTuple):
     without: tuple[str, ...] = ()  # the methods that are left out
     earlier: Sequence[Findings] = ()  # what other orders have found for each task; the results do not repeat it
     repeat: int = 0  # numbers the further runs on a task, each with random numbers of its own
+    reached: Sequence[Reach] = ()  # for each task, by the runs that this one adds to
 
 
 class Ready(NamedTuple):

@@ -98,7 +98,6 @@ class OutputWriter:
             self._record()
 
     def _compare(self, task_id: str) -> None:
-        self._run.outranked.discard(task_id)
         if self._run.results[task_id].status.rank < self._ranks_needed.get(task_id, 0):
             self._run.outranked.add(task_id)
         else:

@@ -148,15 +148,16 @@ class Pool:
             crew.dismiss(worker)
 
     def _note_compiling(self, worker: Worker) -> None:
-        """Cores that have no worker help with the first kernels, which the workers then find in the cache."""
+        """Cores that have no worker help with the kernels, which the workers then find in the cache."""
         name, now = worker.method, self._now()
         self._functions += 1
         if name not in self._compiling:
             self._compiling[name] = now
             log.info(f"Compiling the {name}'s kernels, which only the first run on a machine needs.")
-            if not any(method.uses_gpu for method in worker.setup.methods):
+            if worker.device == "cpu" and not worker.busy:
                 spare = min(allotted_cores(), MOST_COMPILERS) - len(self._workers())
-                self._compilers += [self._hire("cpu", 1, worker.setup) for _ in range(spare)]
+                setup = worker.setup._replace(methods=tuple(one for one in worker.setup.methods if one.name == name))
+                self._compilers += [self._hire("cpu", worker.threads, setup) for _ in range(spare)]
         elif now - self._compiling[name] >= PROGRESS_SECONDS:
             self._compiling[name] = now
             log.info(f"Still compiling the {name}: {self._functions} functions so far, {now:.0f} s from launch.")

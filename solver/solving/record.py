@@ -1,5 +1,6 @@
 """The run record: a line of JSON for each finished task, beside the submission. docs/runs.md has the format."""
 
+import base64
 import errno
 import json
 import logging
@@ -16,6 +17,8 @@ from solver.arc.errors import InputError, SolverError
 from solver.arc.files import FileKind, PathLike
 from solver.arc.submission import Candidate, Origin
 from solver.arc.tasks import COLOURS, MAX_SIDE, Grid, digit_rows
+from solver.methods.interface import Reach
+from solver.methods.likelihood import Cells
 from solver.methods.voting import NETWORK
 from solver.solving.results import Status, TaskResult
 
@@ -71,7 +74,15 @@ def encode(entry: Entry) -> bytes:
     details |= {name: value for name in _SEARCH_NUMBERS if (value := getattr(result, name))}
     details |= {"round": result.round} if result.round else {}
     details |= {"partial": True} if result.partial else {}
-    return _line(content | details | ({} if entry.submitted else {"submitted": False}) | {"candidates": candidates})
+    details |= {"reach": result.reach._asdict()} if result.reach.work else {}
+    details |= {} if entry.submitted else {"submitted": False}
+    likelihoods = [list(map(_encode_cells, test)) for test in result.likelihoods]
+    return _line(content | details | {"candidates": candidates} | ({"likelihoods": likelihoods} if likelihoods else {}))
+
+
+def _encode_cells(cells: Cells) -> dict[str, Any]:
+    surprises = base64.b64encode(cells.surprises.tobytes()).decode()
+    return {"views": cells.views, "shape": cells.surprises.shape[:2], "surprises": surprises}
 
 
 def _encode_candidate(candidate: Candidate) -> dict[str, Any]:
@@ -97,6 +108,9 @@ def decode(line: bytes) -> Entry | None:
             return None
         numbers = {name: kind(content[name]) for name, kind in _NUMBERS.items()}
         numbers |= {name: float(content.get(name, 0)) for name in _SEARCH_NUMBERS}
+        likelihoods = tuple(tuple(map(_decode_cells, test)) for test in content.get("likelihoods", ()))
+        if likelihoods and len(likelihoods) != len(content["candidates"]):
+            raise ValueError("not one likelihood for each test input")
         result = TaskResult(
             Status[content["status"].upper()],
             [[_decode_candidate(one, numbers["views"]) for one in test] for test in content["candidates"]],
@@ -104,12 +118,26 @@ def decode(line: bytes) -> Entry | None:
             faults=tuple(map(str, content["faults"])),
             round=int(_amount(content.get("round", 0))),
             partial=bool(content.get("partial")),
+            likelihoods=likelihoods,
+            reach=_decode_reach(content["reach"]) if "reach" in content else Reach(),
             **numbers,
         )
         submitted = bool(content.get("submitted", True))
         return Entry(str(content["id"]), str(content["task"]), str(content["run"]), result, submitted)
     except (KeyError, TypeError, AttributeError, OverflowError, RecursionError) as error:
         raise ValueError(repr(error)) from None
+
+
+def _decode_reach(content: Mapping[str, Any]) -> Reach:
+    return Reach(int(content["revision"]), bool(content["ended"]), *map(_amount, (content["work"], content["seconds"])))
+
+
+def _decode_cells(content: Mapping[str, Any]) -> Cells:
+    (height, width), views = content["shape"], _amount(content["views"])
+    surprises = np.frombuffer(base64.b64decode(content["surprises"]), np.uint8).reshape(height, width, COLOURS)
+    if not views:
+        raise ValueError("no views")
+    return Cells(views, surprises)
 
 
 def _decode_candidate(content: Mapping[str, Any], views: float) -> Candidate:

@@ -1,18 +1,20 @@
 """What a run produced."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from itertools import zip_longest
 from statistics import fmean, median_low
-from typing import Self
+from typing import Any, Self
 
 from solver.arc.drawing import Strip, draw
 from solver.arc.submission import ATTEMPTS, Attempts, Candidate, Submission, best_attempts
 from solver.arc.tasks import BadTask, Task
 from solver.methods import mixing
 from solver.methods.confidence import rank
-from solver.methods.interface import Findings, Work
+from solver.methods.interface import Findings, Reach, Work
+from solver.methods.likelihood import Likelihood
 from solver.methods.repeats import is_from_demo, repeated_demos
 from solver.solving.effort import format_duration
 
@@ -49,13 +51,16 @@ class TaskResult:
     search_work: float = 0.0  # repeatable, in units of about a millisecond
     round: int = 0  # of the last run that added to it; runs in different rounds draw different random numbers
     partial: bool = False  # a method has yet to have its turn
+    likelihoods: Sequence[Likelihood] = field(default=(), repr=False, compare=False)  # the network's, of any answer
+    reach: Reach = field(default=Reach(), repr=False)  # of the longest search
 
     @classmethod
-    def of(cls, findings: Findings) -> Self:
-        work = findings.work
+    def of(cls, findings: Findings, status: Status | None = None, **details: Any) -> Self:
+        """By default, the status follows from the work."""
+        candidates, work, likelihoods, reach = findings
         untrained = work.views and not work.search_work
-        status = Status.TRAINED if work.steps else Status.UNTRAINED if untrained else Status.SEARCHED
-        return cls(status, findings.candidates, **work._asdict())
+        status = status or (Status.TRAINED if work.steps else Status.UNTRAINED if untrained else Status.SEARCHED)
+        return cls(status, candidates, **work._asdict(), likelihoods=likelihoods, reach=reach, **details)
 
     @classmethod
     def unanswered(cls, task: Task | BadTask, status: Status, error: str = "") -> Self:
@@ -97,7 +102,7 @@ class TaskResult:
 
     @property
     def findings(self) -> Findings:
-        return Findings(self.candidates, self.work)
+        return Findings(self.candidates, self.work, self.likelihoods, self.reach)
 
     @property
     def work(self) -> Work:

@@ -14,6 +14,8 @@ from tqdm import tqdm
 from solver.arc.errors import InputError, SolverError
 from solver.arc.files import PathLike, as_path
 from solver.arc.tasks import BadTask, Task
+from solver.methods.mixing import SEARCH_AGAIN
+from solver.methods.voting import SEARCH
 from solver.solving import record
 from solver.solving.division import choose_machine, divide
 from solver.solving.judge import Judge
@@ -93,6 +95,7 @@ def execute(
             what = "settled; the others get more votes" if add else "with these settings; --fresh solves them again"
             log.info(f"{record.record_path(out)} has {done} of the tasks {what}.")
 
+        before = dict(run.results)
         exchange, own = _meet(request, rank, pending) if rank else (None, pending)
         arrivals = _arrivals(replace(request, seed=request.seed + ROUND_SEEDS * judge.round), own, run, launched, rank)
         if exchange:
@@ -107,6 +110,8 @@ def execute(
             raise
         if pending and members:
             _review(judge, writer, launched + request.effort.waiting_seconds)
+    if add and SEARCH in request.setup.names:
+        _note_unsearched(run, before)
     run.seconds = time.monotonic() - launched
     return run
 
@@ -115,6 +120,15 @@ def unfinished(tasks: Sequence[Task], results: Mapping[str, TaskResult], add: bo
     """Those that are left to solve, given the results from the run record."""
     done = {task_id for task_id, result in results.items() if result.reused and (result.settled or not add)}
     return [task for task in tasks if task.id not in done]
+
+
+def _note_unsearched(run: Run, before: Mapping[str, TaskResult]) -> None:
+    pairs = ((before[task_id], result) for task_id, result in run.results.items())
+    if count := sum(new.round > old.round and new.search_work == old.search_work > 0 for old, new in pairs):
+        run.notes.append(
+            f"The search was left out of {count} task{'s' * (count > 1)}: it has nothing more to try there, or needs "
+            f"{SEARCH_AGAIN:g} times the effort that it had."
+        )
 
 
 def _review(judge: Judge, writer: OutputWriter | None, deadline: float) -> None:
@@ -185,7 +199,10 @@ def _arrivals(request: Request, tasks: Sequence[Task], run: Run, launched: float
         f"{request.effort.describe(len(tasks), machine.devices)}."
     )
     pool = Pool(divide(request, tasks, machine), launched)
-    meeting = Meeting((job for crew in pool.crews for job in crew.unfinished()), pool.cancel)
+    jobs = [job for crew in pool.crews for job in crew.unfinished()]
+    for job in jobs if run.results else ():
+        job.reached = [run.results[task.id].reach for task in job.tasks]
+    meeting = Meeting(jobs, pool.cancel)
     with closing(pool.work()) as batches:
         for batch in batches:
             run.startup_seconds, run.compiled = pool.startup_seconds, pool.compiled

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from solver.arc.tasks import Task
 from solver.methods.ensemble import allot
-from solver.methods.interface import Allowance, Findings, MethodConfig, Remedy
+from solver.methods.interface import Allowance, Findings, MethodConfig, Reach, Remedy
 from solver.solving.effort import Effort
 from solver.solving.messages import Order
 from solver.solving.results import TaskResult
@@ -37,7 +37,9 @@ class Job:
     without: tuple[str, ...] = ()  # the methods that are left out
     repeat: int = 0  # above 0 for a further run on a task that has another job
     failures: list[Failure] = field(default_factory=list)
+    given_up: list[Failure] = field(default_factory=list)  # those after which a method was not tried again
     earlier: Sequence[Findings] = ()  # what has been found for its tasks so far
+    reached: Sequence[Reach] = ()  # by the runs that this one adds to
     whole: Allowance | None = None  # while its first method runs ahead of the others, that of them all
     rest: Allowance | None = None  # and afterwards, what is left to the others
     has_begun: bool = False
@@ -46,11 +48,6 @@ class Job:
     def count(self, fault: Fault) -> int:
         """Of the failures of methods that are still in."""
         return sum(failure.fault is fault and failure.stage not in self.without for failure in self.failures)
-
-    def error(self) -> str:
-        """Why methods were left out, if that was for failures."""
-        last = {failure.stage: failure for failure in self.failures if failure.stage in self.without}
-        return "; ".join(f"the {method} gave up: {failure}" for method, failure in last.items())
 
     def remedy(self, usual: Remedy) -> Remedy:
         # A second death suggests that the system is killing the worker for its memory.
@@ -103,7 +100,8 @@ class Schedule:
         if loaded is not None and not set(names) <= set(loaded):
             job.whole, without = allowance, (*without, *names[1:])
             allowance = allot(allowance, 1, 0, len(names), 0.0) or allowance
-        return job, Order(job.tasks, allowance, job.remedy(self._usual), part, without, job.earlier, job.repeat)
+        remedy = job.remedy(self._usual)
+        return job, Order(job.tasks, allowance, remedy, part, without, job.earlier, job.repeat, job.reached)
 
     def _share(self, job: Job, now: float, others_free_at: Sequence[float]) -> Allowance:
         """This worker's time left, split by cost between `job` and the further jobs that it can expect."""
@@ -125,6 +123,7 @@ class Schedule:
             if failure.stage not in names or len(names) == 1:
                 return False
             job.without += (failure.stage,)
+            job.given_up.append(failure)
         self._put_back(job, first=True)
         return True
 

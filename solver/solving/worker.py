@@ -57,7 +57,7 @@ def _loading(listener: event.Listener) -> Iterator[None]:
 def attempt(methods: Sequence[Method], seed: int, order: Order, watcher: Watcher) -> list[TaskResult]:
     chosen = [method for method in methods if method.name not in order.without]
     seed += order.repeat << 64
-    assignment = Assignment(order.tasks, order.allowance, seed, order.remedy, order.probe, order.earlier)
+    assignment = Assignment(order.tasks, order.allowance, seed, order.remedy, order.probe, order.earlier, order.reached)
     return [TaskResult.of(findings) for findings in run_methods(chosen, assignment, watcher)]
 
 

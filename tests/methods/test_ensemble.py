@@ -8,9 +8,10 @@ import pytest
 from solver import Candidate, Origin, Pair, Task
 from solver.methods import ensemble, mixing
 from solver.methods.ensemble import run_methods
-from solver.methods.interface import Allowance, Assignment, Findings, Method, Watcher, Work
+from solver.methods.interface import Allowance, Assignment, Findings, Method, Reach, Watcher, Work
 from solver.methods.search import SearchMethod
 from solver.methods.voting import credited, vote
+from solver.programs import REVISION
 
 SLICE_SECONDS = 0.01
 GRID = np.array([[1, 2, 3]], np.uint8)
@@ -30,7 +31,7 @@ def solve(monkeypatch):
     now = [0.0]
     monkeypatch.setattr(ensemble.time, "monotonic", lambda: now[0])
 
-    def run(allowance, solutions=(), votes=(), needs=np.inf, tasks=1, network=True, watcher=None):
+    def run(allowance, solutions=(), votes=(), needs=np.inf, tasks=1, network=True, watcher=None, reached=()):
         class Search:
             def __init__(self, task):
                 self.work, self.finished = 0.0, False
@@ -50,7 +51,7 @@ def solve(monkeypatch):
                 return [Findings([candidates], Work(1, 1, (assignment.allowance.seconds or 0) / tasks))] * tasks
 
         methods = [SearchMethod(Search), *[Network()] * network]
-        return run_methods(methods, Assignment([TASK] * tasks, allowance), watcher or Watcher())
+        return run_methods(methods, Assignment([TASK] * tasks, allowance, reached=reached), watcher or Watcher())
 
     return run
 
@@ -70,7 +71,7 @@ def solve(monkeypatch):
 def test_the_search_goes_first_and_the_network_gets_the_rest(
     solve, tasks, seconds, needs, network, searching, training
 ):
-    for _, work in solve(Allowance(seconds * tasks), needs=needs, tasks=tasks, network=network):
+    for _, work, *_ in solve(Allowance(seconds * tasks), needs=needs, tasks=tasks, network=network):
         assert (work.search_seconds, work.seconds - work.search_seconds) == pytest.approx(
             (searching, training), abs=0.03
         )
@@ -82,13 +83,31 @@ def test_steps_give_each_task_a_fixed_amount_of_search_with_a_beat_for_each_slic
     watcher, beats = Watcher(), []
     watcher.beat = lambda: beats.append(None)
     found = solve(Allowance(steps=2 * steps), tasks=2, watcher=watcher)
-    assert [work.search_work for _, work in found] == [steps * mixing.WORK_PER_STEP] * 2
-    assert len(beats) == sum(work.search_work for _, work in found) / (1000 * SLICE_SECONDS)
+    assert [one.work.search_work for one in found] == [steps * mixing.WORK_PER_STEP] * 2
+    assert len(beats) == sum(one.work.search_work for one in found) / (1000 * SLICE_SECONDS)
+
+
+@pytest.mark.parametrize(
+    ("allowance", "reach", "searches"),
+    [
+        (Allowance(20), Reach(REVISION, False, 4000, 4), False),
+        (Allowance(60), Reach(REVISION, False, 4000, 4), True),
+        (Allowance(60), Reach(REVISION, True, 100, 0.1), False),
+        (Allowance(20), Reach(REVISION - 1, True, 4000, 4), True),
+        (Allowance(steps=10), Reach(REVISION, False, 100, 9), False),
+        (Allowance(steps=20), Reach(REVISION, False, 100, 9), True),
+    ],
+)
+def test_a_search_that_would_only_repeat_itself_leaves_its_time_to_the_network(solve, allowance, reach, searches):
+    [found] = solve(allowance, reached=[reach])
+    assert found.work.seconds == pytest.approx(allowance.seconds or found.work.search_seconds)
+    assert (found.reach.work > reach.work or reach.revision < found.reach.revision) == searches
+    assert bool(found.work.search_work) == searches
 
 
 def test_the_networks_votes_choose_among_programs_and_each_candidate_says_who_gave_it(solve):
     solutions = [solution(ONE, 30, "Best."), solution(TWO, 34), solution(ONE, 35, "Longer."), solution(None, 36)]
-    [([ranked], _)] = solve(Allowance(steps=1), solutions, [(THREE, 1), (TWO, 3)])
+    [([ranked], *_)] = solve(Allowance(steps=1), solutions, [(THREE, 1), (TWO, 3)])
     assert ranked[0].grid.tolist() == TWO.tolist()
     assert {str(one.grid): one.origins for one in ranked} == {
         str(TWO): (Origin("network", 0.75, views=50), Origin("search", 1 / 3, ("Turn it.",), True, 34)),
@@ -98,18 +117,18 @@ def test_the_networks_votes_choose_among_programs_and_each_candidate_says_who_ga
 
 
 def test_a_program_whose_grid_is_unlike_the_demos_counts_for_less(solve):
-    [([[first, _]], _)] = solve(Allowance(steps=1), [solution(GRID, 30), solution(ONE, 30)])
+    [([[first, _]], *_)] = solve(Allowance(steps=1), [solution(GRID, 30), solution(ONE, 30)])
     assert first.grid.tolist() == ONE.tolist()
 
 
 @pytest.mark.parametrize(("bits", "may_settle", "trains"), [(8, True, False), (8, False, True), (90, True, True)])
 def test_a_very_short_program_saves_the_networks_time(solve, monkeypatch, bits, may_settle, trains):
     monkeypatch.setattr(mixing, "SETTLED_CONFIDENCE", 0.7)  # these demos are too few for more
-    [(_, work)] = solve(Allowance(20, may_settle=may_settle), [solution(ONE, bits)], needs=0.1)
+    [(_, work, *_)] = solve(Allowance(20, may_settle=may_settle), [solution(ONE, bits)], needs=0.1)
     assert bool(work.steps) == trains
 
 
 @pytest.mark.parametrize(("share", "bits", "settles"), [(0.9, 10, True), (0.05, 10, False), (0.9, 120, False)])
 def test_neither_a_weak_leader_nor_a_long_program_settles_a_task(solve, share, bits, settles):
-    [([programs], _)] = solve(Allowance(steps=1), [solution(ONE, bits)], network=False)
+    [([programs], *_)] = solve(Allowance(steps=1), [solution(ONE, bits)], network=False)
     assert mixing.agrees(Candidate(ONE, share), programs) == settles

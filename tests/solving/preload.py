@@ -2,6 +2,7 @@
 
 import torch
 
+import solver.methods.network.warming
 import solver.solving.worker  # noqa: F401
 from solver.methods.network.method import warm_up
 from solver.programs import warming

@@ -12,6 +12,7 @@ from solver.arc.submission import write_submission
 from solver.methods import mixing
 from solver.methods.ensemble import combine
 from solver.methods.interface import Findings, Work
+from solver.methods.likelihood import Averager, surprise
 from solver.methods.voting import credited, vote
 from solver.models.headers import shipped_weights
 from solver.solving import record
@@ -90,6 +91,34 @@ def test_a_useless_submission_costs_nothing(name):
 def test_nor_does_one_that_is_unlike_the_demos_where_there_is_no_record(name):
     run = our_run(0)
     assert scored(solver.merge([USELESS[name], run.submission], TASKS)) >= scored(run) - 0.02
+
+
+def test_of_two_files_whose_grids_differ_by_a_cell_the_one_that_is_less_like_the_demos_gives_way():
+    tasks, ours, copies = [], {}, {}
+    for number, (task, _) in enumerate(MADE[:30]):
+        blocks = [np.kron(grid[:2, :2] % 2, np.ones((4, 4), np.uint8)) + 1 for grid in task.grids()]
+        tasks.append(solver.Task(task.id, tuple(solver.Pair(x, x.T.copy()) for x in blocks[:-1]), (blocks[-1],)))
+        answer, spoilt = blocks[-1].T, blocks[-1].T.copy()
+        spoilt[2, 1] = 3 - spoilt[2, 1]
+        first, second = (answer, 3 - answer)[:: 1 if number % 5 else -1]
+        ours[task.id], copies[task.id] = [{"attempt_1": first, "attempt_2": second}], [{"attempt_1": spoilt}]
+    merged = solver.merge([copies, ours], tasks).submission
+    assert solver.score(merged, {task.id: [task.test_inputs[0].T] for task in tasks}).score > 0.95
+
+
+def test_the_networks_likelihood_outlasts_it_and_chooses_among_grids_that_it_never_gave(tmp_path):
+    def sure_of(grid):
+        (averager := Averager()).add(np.log(0.99 * np.eye(10)[grid] + 0.001), 20)
+        return replace(result_of(TASK, (near(RIGHT, 0), 1)), likelihoods=(averager.likelihood(),))
+
+    grids = near(RIGHT, 5), RIGHT
+    others = [{TASK.id: [{"attempt_1": grid}]} for grid in grids]
+    for number, grid in enumerate(grids):
+        path = saved(Run(our_run(0).results | {TASK.id: sure_of(grid)}), tmp_path / f"{number}.json")
+        merged = solver.merge([*others, path, Run({TASK.id: sure_of(grid)})], [TASK]).results[TASK.id]
+        assert merged.attempts[0]["attempt_2"] == grid.tolist()
+        [[pooled]] = merged.likelihoods
+        assert (pooled.views, surprise([pooled], grid)) == (40, 0)
 
 
 def test_two_solvers_that_agree_expose_a_third():

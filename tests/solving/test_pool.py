@@ -108,13 +108,16 @@ def loads(said):
     return [(device, message.names) for device, message in said if isinstance(message, Setup)]
 
 
-def test_a_budget_that_goes_on_compiling_says_so_and_spare_cores_help(fake_solve, monkeypatch, said_to_workers, caplog):
+@pytest.mark.parametrize(("method", "seed"), [("search", fakes.COMPILING), ("network", fakes.COMPILING_NETWORK)])
+def test_a_budget_that_goes_on_compiling_says_so_and_spare_cores_help(
+    fake_solve, monkeypatch, said_to_workers, caplog, method, seed
+):
     caplog.set_level("INFO")
     monkeypatch.setattr(pool, "allotted_cores", lambda: 3)
-    run = fake_solve("a", methods=None, budget=2, seed=fakes.COMPILING)
+    run = fake_solve("a", methods=[method, "network"], budget=2.2, seed=seed)
     assert "the time went on compiling kernels" in run.why_none_trained()
-    assert loads(said_to_workers) == [("cpu", ["search"])] * 3
-    assert "Compiling the search's kernels" in caplog.text
+    assert loads(said_to_workers) == [("cpu", [method])] * 3
+    assert f"Compiling the {method}'s kernels" in caplog.text
 
 
 def test_the_search_answers_stand_while_the_network_compiles_and_a_rerun_completes_them(fake_solve, tmp_path):

@@ -190,6 +190,14 @@ def test_the_search_alone_solves_repeatably_and_its_program_is_in_the_result_and
         assert (best.origins, run.results[task.id].search_work) == (same.origins, recorded[task.id].search_work)
 
 
+def test_added_time_goes_to_the_search_only_where_it_gets_further(tmp_path):
+    task = make_task("a", lambda grid: np.random.default_rng(grid.sum()).integers(0, 9, (5, 5), np.uint8), 0, side=9)[0]
+    options = {"methods": "search", "out": tmp_path / "out.json", "progress": False}
+    first, same, longer = (solver.solve(task, steps=steps, add=True, **options) for steps in (1, 1, 9))
+    assert first.results["a"].search_work == same.results["a"].search_work < longer.results["a"].reach.work
+    assert ["The search was left out" in run.summary() for run in (first, same, longer)] == [False, True, False]
+
+
 @pytest.mark.parametrize("methods", [[], "both", ["search", 3], 3])
 def test_unknown_methods_are_refused(methods):
     with pytest.raises(solver.InputError, match="expected one or more of network, search"):

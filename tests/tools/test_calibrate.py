@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -34,7 +35,7 @@ def test_the_calibration_error_is_the_mean_gap_within_bins():
     assert calibration_error(confidences, right) == pytest.approx((0.9 + 0.5) / 4)
 
 
-def test_it_reports_on_any_tasks_and_fits_on_held_out_ones_only(tmp_path, capsys):
+def test_it_reports_on_any_tasks_and_fits_on_held_out_ones_only(tmp_path, capsys, monkeypatch):
     held_out = read_json(EXCLUSIONS)["tasks"]["held-out"].split()[:4]
     made = [make_task(name, np.flipud, seed) for seed, name in enumerate([*held_out, "other"])]
     run, path, out = Run(), tmp_path / "run.json", tmp_path / "fitted.json"
@@ -50,6 +51,13 @@ def test_it_reports_on_any_tasks_and_fits_on_held_out_ones_only(tmp_path, capsys
     assert (main(command), out.exists()) == (0, False)
     assert "| 5 | recorded | 80.0% |" in " ".join(capsys.readouterr().out.split())
     assert (main([*command, "--fit", "--only", "other"]), out.exists()) == (2, False)
-    assert main([*command, "--fit"]) == 0
-    assert "| 4 | network | 100.0% |" in " ".join(capsys.readouterr().out.split())
+
+    def arrivals(request, tasks, *_):
+        yield [(task.id, run.results[task.id]) for task in tasks]
+
+    monkeypatch.setattr("solver.solving.run._arrivals", arrivals)
+    assert main([*command[1:], "--fit", "--folder", str(tmp_path / "runs")]) == 0
+    said = " ".join(capsys.readouterr().out.split())
+    assert "| steps-80.json | 4 | network | 100.0% |" in said
+    assert re.search(r"near-copies \| 0.\d+ \| 0.0% \| 100.0% \| 100.0% \|", said)
     assert Features(**json.loads(out.read_text())).unanimity > PRIOR.unanimity

@@ -23,20 +23,25 @@ from tools.bench.workload import small_and_large
 
 def startup(device: str) -> dict[str, Any]:
     """From the command's launch until its first answer, and until its end after one step, by the numba cache."""
+    return {"rows": [row for methods in ("search network", "network") for row in _starts(device, methods)]}
+
+
+def _starts(device: str, methods: str) -> list[dict[str, Any]]:
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         for cache in ("cold", "warm"):
             out, first, start = Path(folder, f"{cache}.json"), None, time.monotonic()
             options = "--only", small_and_large()["small"].id, "--steps", "1", "--devices", device, "--out", str(out)
-            command = [sys.executable, "-m", "solver", "--tasks", "arc1-train", *options]
+            command = [sys.executable, "-m", "solver", "--tasks", "arc1-train", *options, "--methods", *methods.split()]
             with subprocess.Popen(command, env=os.environ | {"NUMBA_CACHE_DIR": folder}, stdout=sys.stderr) as process:
                 while not first and process.poll() is None:
                     time.sleep(0.02)
                     first = time.monotonic() - start if record_path(out).exists() else None
             if process.returncode:
                 raise solver.SolverError(f"the run ended with exit code {process.returncode}")
-            rows.append({"cache": cache, "first_answer_seconds": first, "seconds": time.monotonic() - start})
-    return {"rows": rows}
+            seconds = time.monotonic() - start
+            rows.append({"methods": methods, "cache": cache, "first_answer_seconds": first, "seconds": seconds})
+    return rows
 
 
 def cores(device: str) -> dict[str, Any]:

@@ -72,7 +72,11 @@ class NetworkConfig(MethodConfig):
         }
 
     def open(self, device: str, threads: int) -> AbstractContextManager[Method]:
-        from solver.methods.network.method import open_network
+        from solver.methods.network.warming import compile_kernels
+
+        if device == "cpu":
+            compile_kernels(self.on_cpu, threads)
+        from solver.methods.network.method import open_network  # and torch with it, which a part may be spared
 
         return open_network(self, device, threads)
 

@@ -29,7 +29,7 @@ class NetworkMethod(Method):
 
     def propose(self, assignment: Assignment, watcher: Watcher) -> list[Findings]:
         """Tasks that are trained jointly share the steps and seconds equally. A probe is one run of one weight file."""
-        tasks, allowance, seed, remedy, probe, earlier = assignment
+        tasks, allowance, seed, remedy, probe, earlier, _ = assignment
         start, count = time.monotonic(), len(tasks)
         for tuner in self._tuners:
             tuner.use_fallback(*remedy)
@@ -44,6 +44,7 @@ class NetworkMethod(Method):
             Findings(
                 [credited(candidates, self.name, answer.mature_views) for candidates in tests],
                 Work((answer.steps + index) // count, answer.views, seconds / count, answer.predict_seconds / count),
+                answer.likelihoods[index],
             )
             for index, tests in enumerate(answer.candidates)
         ]
@@ -56,16 +57,28 @@ class NetworkMethod(Method):
 @contextmanager
 def open_network(config: NetworkConfig, device_name: str, threads: int) -> Iterator[NetworkMethod]:
     """Afterwards torch has its former threads and device again."""
-    device, former_threads = torch.device(device_name), torch.get_num_threads()
+    device = torch.device(device_name)
     on_gpu = device.type == "cuda"
-    torch.set_num_threads(1 if on_gpu else threads)
+    with torch_threads(1 if on_gpu else threads), torch.cuda.device(device.index if on_gpu else -1):
+        files = zip(config.weights, config.per_file(on_gpu), strict=True)
+        yield NetworkMethod([_ready_tuner(config, path, own, device, threads) for path, own in files], config.runs)
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    former = torch.get_num_threads()
+    torch.set_num_threads(count)
     try:
-        with torch.cuda.device(device.index if on_gpu else -1):
-            files = zip(config.weights, config.per_file(on_gpu), strict=True)
-            tuners = [_ready_tuner(config, path, own, device, threads) for path, own in files]
-            yield NetworkMethod(tuners, config.runs)
+        yield
     finally:
-        torch.set_num_threads(former_threads)
+        torch.set_num_threads(former)
+
+
+@contextmanager
+def warming_up() -> Iterator[None]:
+    """Passes over the errors that a task will meet again, and find a remedy for."""
+    with suppress(MemoryError, FloatingPointError), memory_errors():
+        yield
 
 
 def _ready_tuner(config: NetworkConfig, path: Path, own: TTTConfig, device: torch.device, threads: int) -> FineTuner:
@@ -79,6 +92,6 @@ def _ready_tuner(config: NetworkConfig, path: Path, own: TTTConfig, device: torc
     if device.type == "cuda":
         check_learning(tuner_with(*ttt_configs([own.config], {}, on_gpu=True)))
     tuner = tuner_with(own)
-    with suppress(MemoryError, FloatingPointError), memory_errors():  # a task will meet those, and find a remedy
+    with warming_up():
         warm_up(tuner)
     return tuner
