@@ -7,20 +7,35 @@ import numpy as np
 
 from solver.programs import partners
 from solver.programs.directions import DIRECTIONS
-from solver.programs.language import DOWNS, RIGHTS, TURNS, Named, Operation, Sort, Term, Turn, operation, terms_of
+from solver.programs.language import (
+    DOWNS,
+    RIGHTS,
+    TURNS,
+    Named,
+    Operation,
+    Sort,
+    Term,
+    Turn,
+    Wording,
+    operation,
+    terms_of,
+)
 from solver.programs.objects import Objects
 from solver.programs.strokes import FAR, Origin, Path, Strokes, blocks, clearance, copies, paths, rays
 from solver.programs.templates import MAX_SCALE, match_templates
 
 _DOWN, _RIGHT = DOWNS[:, None], RIGHTS[:, None]
-_TARGETS = partners.PARTNERS
+_TARGETS = tuple(partners.PARTNERS)
+
+type Amount = int | Term  # a number, or an attribute of the object
+type Targets = tuple[Term, ...]  # a partner for each slot
 
 # The aims of each action, of which a rule takes one. Directions share eight slots, and partners have one each.
 AIMS: dict[Operation, Sequence[Term | None]] = {}
 
 
 def action(
-    cost: float, wording: str, *choices: Any, aims: Sequence[Term | None] = (None,)
+    cost: float, wording: Wording, *choices: Any, aims: Sequence[Term | None] = (None,)
 ) -> Callable[[Callable[..., Strokes]], Operation]:
     """A @ in the wording stands for the aim."""
 
@@ -52,22 +67,26 @@ def paint(objects: Objects) -> Strokes:
     return copies(objects, objects.top, objects.left)
 
 
-def _grown_box(objects: Objects, by: int, hollow: bool) -> Strokes:
-    top, left, bottom, right = objects.boxes[:, :4].T
+def amount(objects: Objects, number: Amount) -> Any:
+    return objects[number] if isinstance(number, Term) else number
+
+
+def _grown_box(objects: Objects, number: Amount, hollow: bool) -> Strokes:
+    (top, left, bottom, right), by = objects.boxes[:, :4].T, amount(objects, number)
     return blocks(objects, top - by, left - by, bottom + by, right + by, hollow)
 
 
 @action(1.5, "fill its box, grown by {}", [0, -1, 1, 2])
-def fill_box(objects: Objects, by: int) -> Strokes:
+def fill_box(objects: Objects, by: Amount) -> Strokes:
     return _grown_box(objects, by, False)
 
 
 @action(2, "draw the edge of its box, grown by {}", [0, -1, 1, 2])
-def frame(objects: Objects, by: int) -> Strokes:
+def frame(objects: Objects, by: Amount) -> Strokes:
     return _grown_box(objects, by, True)
 
 
-def _centred(objects: Objects, centre: np.ndarray, source: Any, turn: Any = 0) -> Strokes:
+def centred(objects: Objects, centre: np.ndarray, source: Any, turn: Any = 0) -> Strokes:
     tall, wide = objects.tall[source], objects.wide[source]
     tall, wide = (wide, tall) if turn & 4 else (tall, wide)
     return copies(objects, (centre[0] - tall + 1) // 2, (centre[1] - wide + 1) // 2, source, turn)
@@ -75,7 +94,7 @@ def _centred(objects: Objects, centre: np.ndarray, source: Any, turn: Any = 0) -
 
 @action(2, "draw it {}", TURNS)
 def turn_over(objects: Objects, turn: Turn) -> Strokes:
-    return _centred(objects, objects.centre, np.arange(objects.count), turn)
+    return centred(objects, objects.centre, np.arange(objects.count), turn)
 
 
 @action(3, "complete it from a fuller one, {}", Likeness)
@@ -89,7 +108,7 @@ def complete(objects: Objects, likeness: Likeness) -> Strokes:
 # In directions
 
 
-def _moved(objects: Objects, down: Any, right: Any, turn: Any = 0, times: Any = 1) -> Strokes:
+def moved(objects: Objects, down: Any, right: Any, turn: Any = 0, times: Any = 1) -> Strokes:
     down, right = _DOWN * down, _RIGHT * right
     times = times * objects.is_figure
     return copies(objects, objects.top + down, objects.left + right, turn=turn, times=times, down=down, right=right)
@@ -97,27 +116,32 @@ def _moved(objects: Objects, down: Any, right: Any, turn: Any = 0, times: Any = 
 
 @action(2.5, "draw it one step @", aims=DIRECTIONS)
 def step(objects: Objects) -> Strokes:
-    return _moved(objects, 1, 1)
+    return moved(objects, 1, 1)
 
 
-@action(3, "draw it {} steps @", [2, 3, 4], aims=DIRECTIONS)
-def jump(objects: Objects, steps: int) -> Strokes:
-    return _moved(objects, steps, steps)
+@action(
+    3,
+    lambda steps: f"draw it {steps} steps @" if steps.isdigit() else f"draw it @ by {steps}",
+    [2, 3, 4],
+    aims=DIRECTIONS,
+)
+def jump(objects: Objects, steps: Amount) -> Strokes:
+    return moved(objects, amount(objects, steps), amount(objects, steps))
 
 
 @action(3.5, "draw it beside itself @, with a gap of {}", [0, 1], aims=DIRECTIONS)
 def beside(objects: Objects, gap: int) -> Strokes:
-    return _moved(objects, objects.tall + gap, objects.wide + gap)
+    return moved(objects, objects.tall + gap, objects.wide + gap)
 
 
 @action(3, "repeat it @, with gaps of {}", [0, 1], aims=DIRECTIONS)
 def repeat(objects: Objects, gap: int) -> Strokes:
-    return _moved(objects, objects.tall + gap, objects.wide + gap, times=30)
+    return moved(objects, objects.tall + gap, objects.wide + gap, times=30)
 
 
 @action(3, "mirror it @, with a gap of {}", [0, 1, -1], aims=DIRECTIONS)
 def mirror(objects: Objects, gap: int) -> Strokes:
-    return _moved(objects, objects.tall + gap, objects.wide + gap, abs(_DOWN) + 2 * abs(_RIGHT))
+    return moved(objects, objects.tall + gap, objects.wide + gap, abs(_DOWN) + 2 * abs(_RIGHT))
 
 
 @action(1, "slide it @ {}", Limit, aims=DIRECTIONS)
@@ -125,10 +149,16 @@ def slide(objects: Objects, limit: Limit) -> Strokes:
     figure, edge = clearance(objects)
     met = figure < FAR
     steps = (np.minimum(figure, edge), figure * met, edge, (figure + 1) * met)[limit]
-    return _moved(objects, steps, steps, times=met if limit % 2 else 1)
+    return moved(objects, steps, steps, times=met if limit % 2 else 1)
 
 
-@action(-0.7, "cast rays from its {} @, {}", Origin, [*list(Path)[:4], Path.ACROSS_WHAT_IT_LIES_ON], aims=DIRECTIONS)
+@action(
+    -0.7,
+    "cast rays from its {} @, {}",
+    list(Origin)[:2],
+    [*list(Path)[:4], Path.ACROSS_WHAT_IT_LIES_ON],
+    aims=DIRECTIONS,
+)
 def ray(objects: Objects, origin: Origin, path: Path) -> Strokes:
     return rays(objects, origin, path)
 
@@ -147,42 +177,42 @@ def bent_ray(objects: Objects, path: Path) -> Strokes:
 
 
 @Objects.shared
-def _targets(objects: Objects) -> np.ndarray:
+def targets(objects: Objects, among: Targets) -> np.ndarray:
     """(slots, n)"""
-    return np.array([objects[term] for term in _TARGETS])
+    return np.array([objects[term] for term in among])
 
 
 @action(2.5, "draw @ over it, centre on centre", aims=_TARGETS)
-def stamp(objects: Objects) -> Strokes:
-    return _centred(objects, objects.centre, _targets(objects))
+def stamp(objects: Objects, among: Targets = _TARGETS) -> Strokes:
+    return centred(objects, objects.centre, targets(objects, among))
 
 
 @action(4.5, "draw @ over it, corner on corner", aims=_TARGETS)
-def stamp_corner(objects: Objects) -> Strokes:
-    return copies(objects, objects.top, objects.left, _targets(objects))
+def stamp_corner(objects: Objects, among: Targets = _TARGETS) -> Strokes:
+    return copies(objects, objects.top, objects.left, targets(objects, among))
 
 
-def _itself(objects: Objects) -> np.ndarray:
+def _itself(objects: Objects, among: Targets) -> np.ndarray:
     """(slots, n): each object, where it has that partner."""
-    return np.where(_targets(objects) < 0, -1, np.arange(objects.count))
+    return np.where(targets(objects, among) < 0, -1, np.arange(objects.count))
 
 
 @action(3.5, "draw it over @, centre on centre", aims=_TARGETS)
-def move_onto(objects: Objects) -> Strokes:
-    return _centred(objects, objects.centre[:, _targets(objects)], _itself(objects))
+def move_onto(objects: Objects, among: Targets = _TARGETS) -> Strokes:
+    return centred(objects, objects.centre[:, targets(objects, among)], _itself(objects, among))
 
 
 @action(3, "draw it {} about the centre of @", TURNS[:3], aims=_TARGETS)
-def reflect(objects: Objects, turn: Turn) -> Strokes:
-    rows, cols = objects.centre[:, _targets(objects)]
-    top = rows - objects.top - objects.tall + 1 if turn & 1 else objects.top
-    left = cols - objects.left - objects.wide + 1 if turn & 2 else objects.left
-    return copies(objects, top, left, _itself(objects), turn)
+def reflect(objects: Objects, turn: Turn, among: Targets = _TARGETS) -> Strokes:
+    pivot = objects.centre[:, targets(objects, among)]
+    offset = (objects.centre[:, None] - pivot)[:: -1 if turn & 4 else 1]
+    signs = np.array([-1 if turn & 1 else 1, -1 if turn & 2 else 1])[:, None, None]
+    return centred(objects, pivot + signs * offset, _itself(objects, among), turn)
 
 
 @action(3, "connect it to @, first {}", Route, aims=_TARGETS)
-def connect(objects: Objects, route: Route) -> Strokes:
-    return paths(objects, _targets(objects), route)
+def connect(objects: Objects, route: Route, among: Targets = _TARGETS) -> Strokes:
+    return paths(objects, targets(objects, among), route)
 
 
 ACTIONS = terms_of(Sort.ACTION)

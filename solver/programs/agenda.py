@@ -15,12 +15,13 @@ MAX_BITS, MARGIN_BITS = 150.0, 6.0  # of a program; and by how many it may be lo
 MAX_BYTES = 400 << 20  # of the values that are kept
 BROKEN_TRAIT_BITS = 7.0  # for each trait of all the demos that an answer lacks
 KEPT_SOLUTIONS = 8
+HEAD_START = 200.0  # of the basic language, in work
 
 type Job = Callable[..., Iterator[float]]  # yields the work that it has done since it last did
 
 
 class Lane(IntEnum):
-    EXPANDING, STACKING = range(2)
+    EXPANDING, STACKING, EXTENDING = range(3)
 
 
 class Solution(NamedTuple):
@@ -31,8 +32,9 @@ class Solution(NamedTuple):
 
 
 class Agenda:
-    def __init__(self, task: Task, shares: tuple[float, float], on_solution: Callable[[Solution], None] | None) -> None:
-        """The lanes get the work in these shares."""
+    def __init__(self, task: Task, shares: Sequence[float], on_solution: Callable[[Solution], None] | None) -> None:
+        """The lanes get the work in these shares, the last one only after HEAD_START."""
+        self._starts = 0.0, 0.0, HEAD_START / sum(shares[:-1])
         self._shares, self._on_solution, self._order = shares, on_solution, itertools.count()
         self._expectations, self._questions = Expectations(task.demos), task.test_inputs
         self._oddities: dict[Any, float] = {}
@@ -60,7 +62,7 @@ class Agenda:
 
     def advance(self) -> None:
         ready = (lane for lane in Lane if self._running[lane] or self._queues[lane])
-        lane = min(ready, key=lambda lane: self.spent[lane] / self._shares[lane])
+        lane = min(ready, key=lambda lane: self.spent[lane] / self._shares[lane] + self._starts[lane])
         if (running := self._running[lane]) is None:
             _, _, job, arguments = heapq.heappop(self._queues[lane])
             running = self._running[lane] = job(*arguments)

@@ -26,7 +26,7 @@ from solver.programs.language import (
     terms_of,
 )
 from solver.programs.scene import Scene
-from solver.programs.tallies import PALETTE, colour_set, extremes, runs, spread, tally
+from solver.programs.tallies import PALETTE, colour_set, commonest, extremes, runs, spread, tally
 
 number = partial(operation, Sort.CELL)
 flag, colour_of = partial(number, kind=Kind.FLAG), partial(number, kind=Kind.COLOUR)
@@ -50,19 +50,24 @@ _BOXES = [parses.wholes(), parses.drawing(), parses.panels()]
 
 
 @Scene.shared
-def _runs(scene: Scene) -> np.ndarray:
+def colour_runs(scene: Scene) -> np.ndarray:
     return runs(scene.steps, scene.cells)
 
 
 @Scene.shared
-def _sights(scene: Scene) -> np.ndarray:
-    """(8, N): the colour of the first figure in each direction."""
+def cells_seen(scene: Scene) -> np.ndarray:
+    """(8, N): the first figure in each direction, or -1."""
     ahead = np.take_along_axis(runs(scene.steps, scene.figure.astype(np.int64))[0], scene.steps, 1)
-    return scene.padded[np.where((scene.steps < 0) | scene.figure[scene.steps], scene.steps, ahead)]
+    return np.where((scene.steps < 0) | scene.figure[scene.steps], scene.steps, ahead)
 
 
 @Scene.shared
-def _figure_colours(scene: Scene) -> np.ndarray:
+def _sights(scene: Scene) -> np.ndarray:
+    return scene.padded[cells_seen(scene)]
+
+
+@Scene.shared
+def figure_colours(scene: Scene) -> np.ndarray:
     return np.where(scene.figure, scene.cells, NONE)
 
 
@@ -70,13 +75,13 @@ def _figure_colours(scene: Scene) -> np.ndarray:
 def _lines(scene: Scene, line: Line) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each cell's line, and the lines' tallies of figures and their `extremes`."""
     groups = scene.grid * 64 + (scene.col, scene.row + scene.col, scene.row, scene.row - scene.col + 30)[line]
-    counts = tally(groups, _figure_colours(scene), 64 * len(scene.grids))
+    counts = tally(groups, figure_colours(scene), 64 * len(scene.grids))
     return groups, counts, extremes(counts)
 
 
 @Scene.shared
 def _nearness(scene: Scene, stride: int) -> np.ndarray:
-    return spread(scene.steps, _figure_colours(scene), stride)
+    return spread(scene.steps, figure_colours(scene), stride)
 
 
 @Scene.shared
@@ -117,7 +122,7 @@ def sight(scene: Scene, way: Direction) -> np.ndarray:
 
 @colour_of(5, "the next other colour going {}", STRAIGHT)
 def beyond(scene: Scene, way: Direction) -> np.ndarray:
-    return scene.padded[_runs(scene)[0, way]]
+    return scene.padded[colour_runs(scene)[0, way]]
 
 
 @colour_of(3.5, "the colour seen both ways along its {}", Line)
@@ -178,13 +183,13 @@ def nearest_colour(scene: Scene, ring: Ring) -> np.ndarray:
 
 @colour_of(4.5, "the commonest colour of its {} neighbours", list(Ring)[:2])
 def local_majority(scene: Scene, ring: Ring) -> np.ndarray:
-    return extremes(tally(np.arange(len(scene.cells)), scene.neighbours[_RINGS[ring]], len(scene.cells)))[0]
+    return commonest(np.arange(len(scene.cells)), scene.neighbours[_RINGS[ring]])
 
 
 @colour_of(5, "the commonest other colour next to it")
 def adjacent_colour(scene: Scene) -> np.ndarray:
     others = np.where((scene.neighbours == scene.cells) | (scene.neighbours == scene.back), NONE, scene.neighbours)
-    return extremes(tally(np.arange(len(scene.cells)), others, len(scene.cells)))[0]
+    return commonest(np.arange(len(scene.cells)), others)
 
 
 @colour_of(3.5, "the colour there with the box of its {} {}", _BOXES, [*TURNS[:4], Turn.TURNED_LEFT])
@@ -199,8 +204,8 @@ def box_image(scene: Scene, parse: Term, turn: Turn) -> np.ndarray:
 def overlay(scene: Scene, parse: Term) -> np.ndarray:
     above, before, _, _, inside = _box(scene, parse)
     places = (scene.start + above * scene.width + before) * inside
-    colours = np.where(inside, _figure_colours(scene), NONE)
-    return np.where(inside, extremes(tally(places, colours, len(places)))[0, places], NONE)
+    colours = np.where(inside, figure_colours(scene), NONE)
+    return np.where(inside, commonest(places, colours)[places], NONE)
 
 
 @colour_of(4, "in the input, the colour of {}", [*partners.by_size.terms, partners.odd_colour()])
@@ -270,7 +275,7 @@ def sightings(scene: Scene, cross: Cross) -> np.ndarray:
 
 @number(4, "the length of its run along its {}", AXES)
 def run(scene: Scene, line: Line) -> np.ndarray:
-    return _runs(scene)[1, line] + _runs(scene)[1, line + 4] + 1
+    return colour_runs(scene)[1, line] + colour_runs(scene)[1, line + 4] + 1
 
 
 @number(4.5, "the {} length of its two runs", End)
@@ -280,12 +285,12 @@ def either_run(scene: Scene, end: End) -> np.ndarray:
 
 @number(5, "how far its colour goes on {}", STRAIGHT)
 def run_ahead(scene: Scene, way: Direction) -> np.ndarray:
-    return _runs(scene)[1, way]
+    return colour_runs(scene)[1, way]
 
 
 @number(5, "its side of the middle of its run along its {}", AXES)
 def run_half(scene: Scene, line: Line) -> np.ndarray:
-    return np.sign(_runs(scene)[1, line] - _runs(scene)[1, line + 4]) + 1
+    return np.sign(colour_runs(scene)[1, line] - colour_runs(scene)[1, line + 4]) + 1
 
 
 @number(5, "its distance from the drawing's box along its {}", AXES)
@@ -400,6 +405,7 @@ def surroundings(scene: Scene, ring: Ring) -> np.ndarray:
 
 
 CELL_ATTRIBUTES = terms_of(Sort.CELL)
+CHEAP_ATTRIBUTES = [term for term in CELL_ATTRIBUTES if term.cost <= 5.5]
 
 
 @colour_of(0, "{}", COLOURS_BY_NAME)

@@ -12,6 +12,7 @@ from solver.programs.literals import Literals
 
 MAX_CHOICES = 12
 MAX_LITERALS = 4  # in a condition
+MAX_WORK = 2 * 10**8  # words read, past which no further option is begun: about a tenth of a second
 _LOGS = np.log2(np.arange(1 << 17) + 1e-9)
 
 
@@ -44,10 +45,12 @@ def learn(
     """For each option, the condition with the most gain for a bit, if that is above a floor; and the words read.
 
     `options` is (options, 2, words), good and bad items, and `prices` (options, 2), the cost and the whole gain.
+    With several views, a condition picks the items that it picks in any of them.
     """
     order = (prices[:, 0] / prices[:, 1]).argsort(kind="stable")
     chosen, results = np.zeros((len(options), MAX_LITERALS + 1), np.int64), np.zeros((len(options), 2))
-    work = _learn(literals.bits, costs, options, prices, order, bar.floor, bar.slack, bar.beam, _LOGS, chosen, results)
+    limits = bar.floor, bar.slack, bar.beam
+    work = _learn(literals.bits, literals.views, costs, options, prices, order, *limits, _LOGS, chosen, results)
     found = np.flatnonzero(results[:, 1])
     ratios = results[found, 1] / results[found, 0]
     bar.floor = max(bar.floor, bar.slack * ratios.max(initial=0))
@@ -58,6 +61,7 @@ def learn(
 @kernel
 def _learn(
     bits: np.ndarray,
+    views: int,
     costs: np.ndarray,
     options: np.ndarray,
     prices: np.ndarray,
@@ -71,7 +75,7 @@ def _learn(
 ) -> int:
     """A beam search that adds the literals with the most information gain (Quinlan's FOIL) for their cost."""
     words, count = bits.shape
-    counts = np.zeros((2, count), np.int64)
+    counts = np.zeros((3, count), np.int64)  # of good and bad items, and then those of one word in the views so far
     # For each depth and place in the beam: its literals, and then how many good and bad items they leave.
     nodes = np.zeros((MAX_LITERALS + 1, beam, MAX_LITERALS + 2), np.int64)
     spent, merits = np.zeros((MAX_LITERALS + 1, beam)), np.zeros((MAX_LITERALS + 1, beam))
@@ -80,10 +84,13 @@ def _learn(
         cheapest = min(cheapest, costs[literal])
     for option in order:
         cost, gain, goods, bads = prices[option, 0], prices[option, 1], 0, 0
-        if gain <= floor * cost:
+        if gain <= floor * cost or work > MAX_WORK:
             break
+        good = bad = 0
         for word in range(words):
-            goods, bads = goods + popcount(options[option, 0, word]), bads + popcount(options[option, 1, word])
+            good, bad = good | options[option, 0, word], bad | options[option, 1, word]
+            if word % views == views - 1:
+                goods, bads, good, bad = goods + popcount(good), bads + popcount(bad), 0, 0
         if not bads:
             results[option, 0], results[option, 1], floor = cost, gain, max(floor, slack * gain / cost)
             continue
@@ -100,14 +107,23 @@ def _learn(
                 for side in range(2):
                     for literal in range(count):
                         counts[side, literal] = 0
+                    pending = False
                     for word in range(words):
-                        left = options[option, side, word]
+                        left, is_last = options[option, side, word], word % views == views - 1
                         for earlier in range(depth):
                             left &= bits[word, nodes[depth, place, earlier]]
-                        if left:
+                        if pending and is_last:
+                            work, pending = work + count, False
+                            for literal in range(count):
+                                counts[side, literal] += popcount(bits[word, literal] & left | counts[2, literal])
+                        elif left and is_last:
                             work += count
                             for literal in range(count):
                                 counts[side, literal] += popcount(bits[word, literal] & left)
+                        elif left:
+                            work, carried, pending = work + count, -1 * pending, True
+                            for literal in range(count):
+                                counts[2, literal] = counts[2, literal] & carried | bits[word, literal] & left
                 work += 6 * count
                 purity, weakest = logs[good] - logs[good + bad], 0
                 for other in range(beam):

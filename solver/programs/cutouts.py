@@ -1,4 +1,4 @@
-"""Operations that cut one object out of a grid."""
+"""Operations that cut one object out of a grid, or erase some."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,12 +8,13 @@ import numpy as np
 from solver.programs.algebra import on_scenes
 from solver.programs.language import Operation, Term
 from solver.programs.literals import Literal, Literals
-from solver.programs.object_attributes import OBJECT_PRICES, attribute_table
+from solver.programs.object_attributes import OBJECT_PRICES, object_tests
 from solver.programs.objects import MAX_OBJECTS, Objects
+from solver.programs.prices import Prices
 from solver.programs.scene import Cut, Scene
 
 TIE_BITS = 3.0  # more for a test that several objects of a grid pass
-MAX_PICKS = 24
+MAX_PICKS, MAX_ERASURES = 24, 12
 
 
 class Pick(NamedTuple):
@@ -38,11 +39,15 @@ def cut_of(objects: Objects, one: int, alone: bool = True) -> Cut:
     return Cut(*box, grid)
 
 
+def _passing(objects: Objects, pick: Pick) -> np.ndarray:
+    if pick.literal and objects.count:
+        return pick.literal.holds(objects, objects.colour, objects.back)
+    return np.ones(objects.count, bool)
+
+
 def _cropped(scene: Scene, parse: Term, pick: Pick, alone: bool) -> Scene | None:
     objects = scene[parse]
-    passing = np.arange(objects.count)
-    if pick.literal and objects.count:
-        passing = passing[pick.literal.holds(objects, objects.colour, objects.back)]
+    passing = np.flatnonzero(_passing(objects, pick))
     grids, firsts = np.unique(objects.grid[passing], return_index=True)
     return (
         scene.with_grids([cut_of(objects, one, alone) for one in passing[firsts]])
@@ -61,19 +66,39 @@ def cut_out(scene: Scene, parse: Term, pick: Pick) -> Scene | None:
     return _cropped(scene, parse, pick, True)
 
 
-def crops(scene: Scene, parse: Term) -> Iterator[Term]:
+@on_scenes(0.5, "erase each {}{}", (), ())
+def erase(scene: Scene, parse: Term, pick: Pick) -> Scene | None:
+    objects = scene[parse]
+    erased = np.append(_passing(objects, pick), False)[objects.labels]
+    return scene.with_cells(np.where(erased, scene.back, scene.cells))
+
+
+def _tests(objects: Objects, attributes: Prices) -> tuple[Literals, np.ndarray, np.ndarray]:
+    """With their costs, and the objects that pass each."""
+    literals = object_tests(objects, attributes, len(objects.scene.grids))
+    return literals, literals.costs(attributes.costs), literals.passing(objects.count)
+
+
+def erasures(scene: Scene, parse: Term) -> Iterator[Term]:
+    """The cheapest that leave something in every grid."""
+    objects = scene[parse]
+    if 0 < objects.count <= MAX_OBJECTS:
+        literals, costs, passes = _tests(objects, OBJECT_PRICES)
+        spared = (passes == 0) @ (objects.grid[:, None] == np.arange(len(scene.grids)))
+        for index in np.flatnonzero(spared.all(1))[costs[spared.all(1)].argsort(kind="stable")][:MAX_ERASURES].tolist():
+            yield erase(parse, Pick(literals[index], float(costs[index])))
+
+
+def crops(scene: Scene, parse: Term, attributes: Prices = OBJECT_PRICES) -> Iterator[Term]:
     """With the cheapest test for each different choice of objects."""
     objects = scene[parse]
     starts = objects.grid.searchsorted(np.arange(len(scene.grids) + 1))
     if objects.count > MAX_OBJECTS or not np.diff(starts).all():
         return
     picks = [Pick(None, TIE_BITS * 3 * (objects.count > len(scene.grids)))]
-    literals = Literals(
-        OBJECT_PRICES, attribute_table(objects), objects.colour, objects.back, objects.grid, len(scene.grids)
-    )
-    passes = np.unpackbits(literals.bits.T.copy().view(np.uint8), axis=1, count=objects.count, bitorder="little")
+    literals, costs, passes = _tests(objects, attributes)
     counts = np.add.reduceat(passes, starts[:-1], axis=1, dtype=np.int64)
-    costs = literals.costs(OBJECT_PRICES.costs) - 2.5 + TIE_BITS * np.log2(np.maximum(counts.max(1), 1))
+    costs = costs - 2.5 + TIE_BITS * np.log2(np.maximum(counts.max(1), 1))
     firsts = np.minimum.reduceat(np.where(passes, np.arange(objects.count), objects.count), starts[:-1], axis=1)
     seen: set[bytes] = set()
     for index in np.flatnonzero(counts.all(1))[costs[counts.all(1)].argsort(kind="stable")].tolist():

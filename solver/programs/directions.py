@@ -24,7 +24,7 @@ class Sense(Named):
     TOWARDS, AWAY_FROM = 1, -1
 
 
-def _along(sense: Sense, down: np.ndarray, right: np.ndarray) -> np.ndarray:
+def along(sense: Sense, down: np.ndarray, right: np.ndarray) -> np.ndarray:
     return _BY_SIGNS[sense * np.sign(down), sense * np.sign(right)]
 
 
@@ -56,13 +56,13 @@ def by_partner(objects: Objects, sense: Sense, partner: Term) -> np.ndarray:
     sides = np.array([objects.tall, objects.wide])
     offset = objects.centre[:, other] - objects.centre
     apart = abs(offset) >= sides + sides[:, other]
-    return _along(sense, *offset * (apart | ~apart.any(0))) * (other >= 0)
+    return along(sense, *offset * (apart | ~apart.any(0))) * (other >= 0)
 
 
 @directions(3, "{} its heavier side", Sense)
 def by_mass(objects: Objects, sense: Sense) -> np.ndarray:
     scene = objects.scene
-    return _along(
+    return along(
         sense, *(2 * np.array([objects.total(scene.row), objects.total(scene.col)]) - objects.centre * objects.size)
     )
 
@@ -71,13 +71,13 @@ def by_mass(objects: Objects, sense: Sense) -> np.ndarray:
 def by_whole(objects: Objects, sense: Sense) -> np.ndarray:
     wholes = objects.scene[parses.wholes]
     centres = np.append(wholes.centre, [[0], [0]], axis=1)[:, wholes.claimant[objects.first]]
-    return _along(sense, *(centres - objects.centre))
+    return along(sense, *(centres - objects.centre))
 
 
 @directions(3, "{} what it touches", Sense)
 def by_contact(objects: Objects, sense: Sense) -> np.ndarray:
     touching = clearance(objects)[0] == 0
-    return _along(sense, DOWNS @ touching, RIGHTS @ touching)
+    return along(sense, DOWNS @ touching, RIGHTS @ touching)
 
 
 @directions(3.5, "along its {} side", ["longer", "shorter"])

@@ -5,6 +5,8 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from solver.programs import algebra, arranging, cutouts, gravity, patterns
+from solver.programs.extended.actions import MAX_EXTENDED, repertoire
+from solver.programs.extended.parses import PARSES as FURTHER_PARSES
 from solver.programs.language import Colour, Operation, Term
 from solver.programs.parses import PARSES
 from solver.programs.scene import Scene
@@ -41,6 +43,14 @@ def _crops(parse: Term, scene: Scene, outputs: Scene) -> Iterable[Term]:
     return cutouts.crops(scene, parse)
 
 
+def _further_crops(parse: Term, scene: Scene, outputs: Scene) -> Iterable[Term]:
+    return cutouts.crops(scene, parse, repertoire().attributes) if scene[parse].count <= MAX_EXTENDED else ()
+
+
+def _erasures(parse: Term, scene: Scene, outputs: Scene) -> Iterable[Term]:
+    return cutouts.erasures(scene, parse)
+
+
 FAMILIES = [
     Family(2.5, _listed(algebra.turn, algebra.rebase), True, 0.05),
     Family(7, _listed(gravity.fall), True, 0.15),
@@ -53,6 +63,8 @@ FAMILIES = [
     *(Family(4.5 + parse.cost, partial(_crops, parse), False, 0.1, 2.0) for parse in PARSES),
     Family(7, _listed(arranging.pile, arranging.arrange, where=lambda term: term.cost < 7), False, 0.4),
     Family(9.5, _listed(arranging.pile, arranging.arrange, where=lambda term: term.cost >= 7), False, 0.4),
+    *(Family(7 + parse.cost, partial(_erasures, parse), True, 0.1, 2.0) for parse in PARSES[:4]),
+    *(Family(9 + parse.cost, partial(_further_crops, parse), False, 0.1, 6.0) for parse in (*PARSES, *FURTHER_PARSES)),
 ]
 
 

@@ -39,10 +39,12 @@ class Sort(Enum):
     RESIZE = auto()  # a scene and the shapes wanted -> a scene or None
     COUNT = auto()  # a scene -> a number for each grid
     CELL = auto()  # a scene -> an attribute of each cell
+    PLACE = auto()  # a scene -> another cell for each, or -1
     PARSE = auto()  # a scene -> objects
     OBJECT = auto()  # objects -> an attribute of each
     PARTNER = auto()  # objects -> another of them for each, or -1
     DIRECTIONS = auto()  # objects -> a bit for each direction that each takes
+    OFFSET = auto()  # objects -> (2, n): how far down and how far right each goes
     ACTION = auto()  # objects -> strokes
 
 
@@ -82,10 +84,11 @@ class Term(NamedTuple):
     def cost(self) -> float:
         """An argument with no cost of its own costs its place among the choices."""
         choices = self.operation.choices or [()] * len(self.arguments)
-        return self.operation.cost + sum(
-            argument.cost if hasattr(argument, "cost") else math.log2(len(among) or 2**COLOUR_BITS)
-            for argument, among in zip(self.arguments, choices, strict=True)
-        )
+        bits = 0.0
+        for argument, among in zip(self.arguments, choices, strict=True):
+            own = getattr(argument, "cost", None)
+            bits += math.log2(len(among) or 2**COLOUR_BITS) if own is None else own
+        return self.operation.cost + bits
 
     def operations(self) -> Iterator[Operation]:
         yield self.operation
@@ -139,13 +142,14 @@ class Evaluator:
 
     def __getitem__(self, term: Term | Operation) -> Any:
         term = term() if isinstance(term, Operation) else term
-        if term not in self._values:
-            self._values[term] = term.operation.kernel(self, *term.arguments)
-        return self._values[term]
+        if (value := self._values.get(term, self)) is self:
+            value = self._values[term] = term.operation.kernel(self, *term.arguments)
+        return value
 
-    def forget(self) -> None:
-        """What is computed may point back here, and would then wait for the collector of cycles."""
-        self._values.clear()
+    def forget(self, terms: Iterable[Term] | None = None) -> None:
+        """Some terms, or all. What is computed may point back here, and would wait for the collector of cycles."""
+        for term in list(self._values) if terms is None else terms:
+            self._values.pop(term, None)
 
     def __setitem__(self, term: Term, value: Any) -> None:
         self._values[term] = value

@@ -3,6 +3,7 @@
 Items are a scene's cells or objects. A set of them is a row of 64-bit words.
 """
 
+import copy
 import re
 from typing import NamedTuple
 
@@ -76,8 +77,10 @@ class Literals:
         bits, (attribute, test, value) = bits[:found], facts[:found].T
         in_demos = as_bits(np.arange(count) < known)
         grids = as_bits(grid == np.arange(grid[-1] + 1)[:, None])
-        extra = _value_bits(attributes.kinds[attribute], test, value) + ONE_SIDED_BITS * _one_sided(bits, grids)
-        bits = np.concatenate([bits[:, :words], ~bits[:, :words]]) & in_demos[:words]
+        self._sided = ONE_SIDED_BITS * _one_sided(bits, grids)
+        extra = _value_bits(attributes.kinds[attribute], test, value) + self._sided
+        self._tests, self._all = bits[:, :words], in_demos[:words]
+        bits = np.concatenate([self._tests, ~self._tests]) & self._all
         extra = np.concatenate([extra, extra + NEGATION_BITS])
         hashes = (bits ^ bits >> 32 & 0xFFFFFFFF) @ _FACTORS[:words]
         order = (attributes.costs[np.tile(attribute, 2)] + extra).argsort(kind="stable")
@@ -86,9 +89,31 @@ class Literals:
         self.bits = np.ascontiguousarray(bits[kept].T)  # (words, literals)
         self.attribute, self._extra = attribute[kept % max(found, 1)], extra[kept]
         self._facts, self._kept = facts[:found], kept
+        self.views = 1
+
+    def turned(self, images: np.ndarray) -> "Literals":
+        """Those whose attributes have all their (views, attributes) `images`. Each word is there in every view."""
+        other, taken = copy.copy(self), (images >= 0).all(0)[self.attribute]
+        other.views, other.attribute, other._kept = len(images), self.attribute[taken], self._kept[taken]
+        negated, row = np.divmod(other._kept, max(len(self._facts), 1))
+        keys = self._facts @ [1 << 20, 1 << 16, 1]
+        wanted, order = images[:, other.attribute] << 20 | keys[row] & 0xFFFFF, keys.argsort()
+        rows = order.take(keys[order].searchsorted(wanted, "right") - 1, mode="clip")
+        # A bound that no item of a view has as its value holds the same items as the next below it.
+        loose = (self._facts[row, 1] == AT_MOST) << 4
+        exists = keys[rows] >> loose == wanted >> loose
+        bits = (self._tests[rows] * exists[..., None] ^ -negated[:, None]) & self._all
+        other.bits = np.ascontiguousarray(bits.transpose(2, 0, 1)).reshape(len(images) * len(self._all), -1)
+        sided = np.where(exists, self._sided[rows], ONE_SIDED_BITS).min(0)
+        other._extra = self._extra[taken] - self._sided[row] + sided
+        return other
 
     def costs(self, attribute_costs: np.ndarray) -> np.ndarray:
         return attribute_costs[self.attribute] + self._extra
+
+    def passing(self, count: int) -> np.ndarray:
+        """(literals, count): whether each of the first items passes."""
+        return np.unpackbits(self.bits.T.copy().view(np.uint8), axis=1, count=count, bitorder="little")
 
     def __getitem__(self, index: int) -> Literal:
         negated, row = divmod(int(self._kept[index]), len(self._facts))

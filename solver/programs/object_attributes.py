@@ -6,6 +6,7 @@ import numpy as np
 
 from solver.programs import partners
 from solver.programs.language import End, Kind, Named, Sort, Term, Turn, operation, terms_of
+from solver.programs.literals import Literals
 from solver.programs.objects import BOTTOM, HEIGHT, RIGHT, WIDTH, Objects
 from solver.programs.partners import PARTNERS, of_partner
 from solver.programs.prices import Prices
@@ -156,6 +157,12 @@ OBJECT_PRICES = Prices(OBJECT_ATTRIBUTES)
 
 
 @Objects.shared
-def attribute_table(objects: Objects) -> np.ndarray:
+def attribute_table(objects: Objects, attributes: Prices = OBJECT_PRICES) -> np.ndarray:
     """(attributes, n)"""
-    return np.array([objects[term] for term in OBJECT_ATTRIBUTES], np.int16)
+    return np.array([objects[term] for term in attributes.terms], np.int16)
+
+
+@Objects.shared
+def object_tests(objects: Objects, attributes: Prices, demos: int) -> Literals:
+    table = attribute_table(objects, attributes)
+    return Literals(attributes, table, objects.colour, objects.back, objects.grid, demos)

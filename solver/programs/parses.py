@@ -25,7 +25,7 @@ def connected(scene: Scene, values: np.ndarray, diagonal: bool) -> np.ndarray:
     return np.concatenate(labels) + scene.start
 
 
-def _grouped(groups: np.ndarray, included: np.ndarray) -> np.ndarray:
+def grouped(groups: np.ndarray, included: np.ndarray) -> np.ndarray:
     """(N,): the first of the included cells in each one's group, and -1 for the others."""
     cells = np.flatnonzero(included)[::-1]
     firsts = np.full(groups.max() + 1, -1)
@@ -51,7 +51,7 @@ def regions(scene: Scene) -> Objects:
 
 @parse(2, "colour group")
 def colours(scene: Scene) -> Objects:
-    return Objects(scene, _grouped(scene.grid * NONE + scene.cells, scene.figure))
+    return Objects(scene, grouped(scene.grid * NONE + scene.cells, scene.figure))
 
 
 @parse(2.7, "coloured cell")
@@ -61,7 +61,7 @@ def dots(scene: Scene) -> Objects:
 
 @parse(3, "drawing")
 def drawing(scene: Scene) -> Objects:
-    return Objects(scene, _grouped(scene.grid, scene.figure))
+    return Objects(scene, grouped(scene.grid, scene.figure))
 
 
 def dividers(grid: Grid, back: int) -> tuple[np.ndarray, np.ndarray]:
@@ -86,7 +86,7 @@ def panel_numbers(grid: Grid, back: int) -> tuple[np.ndarray, np.ndarray]:
 def panels(scene: Scene) -> Objects:
     numbers = [panel_numbers(*each) for each in zip(scene.grids, scene.backs, strict=True)]
     groups = np.concatenate([(rows[:, None] * 32 | cols).ravel() for rows, cols in numbers])
-    return Objects(scene, _grouped(scene.grid * 1024 + np.maximum(groups, 0), groups >= 0), scene.figure)
+    return Objects(scene, grouped(scene.grid * 1024 + np.maximum(groups, 0), groups >= 0), scene.figure)
 
 
 PARSES = terms_of(Sort.PARSE)

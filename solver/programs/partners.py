@@ -37,7 +37,7 @@ def _find_nearest(boxes: np.ndarray, peers: np.ndarray, keys: np.ndarray, needs:
     return found
 
 
-def _nearest(
+def nearest_by(
     objects: Objects, needs: int, same: np.ndarray | None = None, among: np.ndarray | None = None
 ) -> np.ndarray:
     colour = objects.colours[2]
@@ -48,51 +48,51 @@ def _nearest(
 
 @partner(1.5, "the nearest other")
 def nearest(objects: Objects) -> np.ndarray:
-    return _nearest(objects, ANY)
+    return nearest_by(objects, ANY)
 
 
 @partner(2, "the nearest of another colour")
 def nearest_unlike(objects: Objects) -> np.ndarray:
-    return _nearest(objects, OTHER)
+    return nearest_by(objects, OTHER)
 
 
 @partner(2, "the nearest of its colour")
 def nearest_alike(objects: Objects) -> np.ndarray:
-    return _nearest(objects, SAME)
+    return nearest_by(objects, SAME)
 
 
 @partner(2.5, "the nearest larger one")
 def nearest_larger(objects: Objects) -> np.ndarray:
-    return _nearest(objects, GREATER)
+    return nearest_by(objects, GREATER)
 
 
 @partner(3.5, "the nearest single cell")
 def nearest_dot(objects: Objects) -> np.ndarray:
-    return _nearest(objects, ANY, among=objects.is_figure & (objects.size == 1))
+    return nearest_by(objects, ANY, among=objects.is_figure & (objects.size == 1))
 
 
 @partner(1, "the nearest {} one", COLOURS_BY_NAME)
 def coloured(objects: Objects, colour: int) -> np.ndarray:
     """Only for a colour that is drawn in every grid."""
     is_shared = objects.scene.shared_colours[colour]
-    return _nearest(objects, ANY, among=objects.colour == colour) if is_shared else np.full(objects.count, -1)
+    return nearest_by(objects, ANY, among=objects.colour == colour) if is_shared else np.full(objects.count, -1)
 
 
 @partner(2.5, "its twin in another colour")
 def twin(objects: Objects) -> np.ndarray:
-    return _nearest(objects, SAME | OTHER, objects.hashes[0, 0], objects.size > 0)
+    return nearest_by(objects, SAME | OTHER, objects.hashes[0, 0], objects.size > 0)
 
 
 @partner(2.5, "the one around it")
 def container(objects: Objects) -> np.ndarray:
-    return _nearest(objects, AROUND)
+    return nearest_by(objects, AROUND)
 
 
 def _extreme(objects: Objects, values: np.ndarray, end: End) -> np.ndarray:
     """The nearest figure with the greatest or least value in its grid, which may be the object itself."""
     eligible = objects.is_figure & (objects.size > 0)
     chosen = eligible & (standings(2 * objects.grid + eligible, values)[end] == 0)
-    return np.where(chosen, np.arange(objects.count), _nearest(objects, ANY, among=chosen))
+    return np.where(chosen, np.arange(objects.count), nearest_by(objects, ANY, among=chosen))
 
 
 @partner(1.5, "the one of {} size", End)

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from solver.programs.language import Term
+from solver.programs.language import Sort, Term
 
 SAME_TERM, SAME_OPERATION = 0.25, 0.6
-USED = 2048  # the length of a record of what a program has used
-_numbers: dict[Term, int] = {}
+NOTHING_USED = np.zeros(0, np.int64)
 
 
 class Prices:
@@ -28,20 +27,21 @@ class Prices:
 
     def after(self, used: np.ndarray) -> np.ndarray:
         """`used` is as `mark_used` leaves it."""
-        return self.costs * np.where(used[self._keys[0]], SAME_TERM, np.where(used[self._keys[1]], SAME_OPERATION, 1))
+        if not len(used):
+            return self.costs
+        itself, operation = used.take(used.searchsorted(self._keys), mode="clip") == self._keys
+        return self.costs * np.where(itself, SAME_TERM, np.where(operation, SAME_OPERATION, 1))
 
 
 def _keys(term: Term) -> tuple[int, int]:
-    """An object's attribute counts as one whether a cell or the object is asked."""
-    while term.operation.kind is None:
+    """An object's attribute counts as one whether a cell or the object is asked.
+
+    A term that is composed of any others has the same operation only if they have too.
+    """
+    while term.operation.kind is None and all(one.operation.sort is Sort.PARSE for one in term.arguments[:-1]):
         term = term.arguments[-1]
-    if term not in _numbers and len(term.arguments) == 1 and not isinstance(term.arguments[0], int | str | Term):
-        return USED - 1, term.operation.number  # there is no end to terms that hold programs
-    return _numbers.setdefault(term, 512 + len(_numbers)), term.operation.number
+    return hash(term), term.operation.number if all(term.operation.choices) else hash(tuple(term.operations()))
 
 
 def mark_used(used: np.ndarray, terms: Iterable[Term]) -> np.ndarray:
-    used = used.copy()
-    used[[key for term in terms for key in _keys(term)]] = True
-    used[-1] = False
-    return used
+    return np.sort(np.append(used, [key for term in terms for key in _keys(term)]))

@@ -1,7 +1,7 @@
-"""The search within one frame. It has two kinds of job.
+"""The search within one frame. It has three kinds of job.
 
 *Expanding* applies grid operations to the values found so far. *Stacking* takes a value that has the outputs' sizes as
-a canvas, and paints rules over it. An unfinished stack is a new value.
+a canvas, and paints rules over it. An unfinished stack is a new value. *Extending* stacks in the extended language.
 """
 
 import itertools
@@ -14,25 +14,23 @@ import numpy as np
 from solver.grids.jit import kernel
 from solver.programs import resizing
 from solver.programs.agenda import Agenda, Lane, Solution
+from solver.programs.breadths import BREADTHS, EXTENSIONS, GROWTH, GROWTH_BITS
+from solver.programs.cell_rules import basic_table
+from solver.programs.extended.growth import growth_stacker
+from solver.programs.extended.stacking import ExtendedStacker
 from solver.programs.families import ranked_families
 from solver.programs.frames import Frame
-from solver.programs.language import NONE, OPERATIONS, Sort, Term
+from solver.programs.language import NONE, OPERATIONS, STRAIGHT, Sort, Term
 from solver.programs.layers import Breadth, Stack, Stacker
 from solver.programs.program import Layers, Program, picture
 from solver.programs.scene import Scene
 from solver.programs.sizes import Size, SizeOf, size_finder
 
 PICTURES, CANDIDATE_PICTURES, RESIZED_AGAIN = 12, 400, 200
+MAX_EXTENDED_CELLS = 20_000  # in all grids
 HALVING_BITS = 3.0  # what it is worth in a canvas that half as much is left to explain
 STEP_BITS = 2.5  # added to a value's rank with each step
 UNFINISHED_BITS, WRONG_CELL_BITS = 20.0, 6.0  # of a program that leaves a few cells wrong
-BREADTHS = [  # each with the bits by which it comes later than the first
-    (0.0, Breadth(1, 0.8, 2, 0)),
-    (2.0, Breadth(2, 0.6, 2, 7)),
-    (7.0, Breadth(6, 0.4, 3, 7)),
-    (13.0, Breadth(20, 0.25, 6, 7)),
-    (20.0, Breadth(80, 0.15, 10, 7)),
-]
 _RESIZES = [
     (one, arguments)
     for one in OPERATIONS.values()
@@ -81,6 +79,7 @@ class Problem:
     def __init__(self, agenda: Agenda, inputs: Scene, outputs: Scene, frame: tuple[Term, Frame] | None = None) -> None:
         """`inputs` has the demos' and then the tests'. Both it and `outputs` are within the frame already."""
         self._agenda, self._inputs, self._outputs, self._frame = agenda, inputs, outputs, frame
+        self._goal = outputs.cells, len(outputs.grids)
         self._frame_bits = frame[0].cost if frame else 0.0
         self._sizes = size_finder(inputs, outputs.shapes)
         self._began_with_size = self._has_size(inputs)
@@ -129,7 +128,10 @@ class Problem:
             agenda.push(Lane.EXPANDING, rank, self._resize, value)
         else:
             self._canvases += [value] * (len(self._canvases) < CANDIDATE_PICTURES and not value.is_painted)
-            agenda.push(Lane.STACKING, rank + self._doubt(value, value), self._stack, value, 0)
+            agenda.push(Lane.STACKING, rank + (doubt := self._doubt(value, value)), self._stack, value, 0)
+            if len(scene.content) <= MAX_EXTENDED_CELLS:
+                agenda.push(Lane.EXTENDING, rank + doubt + program.cost / 2, self._extend, value, 0)
+                agenda.push(Lane.EXTENDING, rank + doubt + program.cost + GROWTH_BITS, self._grow, value)
             if not (self._borrowed_size or self._began_with_size or self._sizes(self._inputs.shapes)):
                 self._borrowed_size = size = SizeOf(program)
                 for other in self._unsized:
@@ -178,15 +180,49 @@ class Problem:
         else:
             if self._stacker:
                 self._release(self._stacker[1].canvas)
-            self._stacker = value, (stacker := self._new_stacker(value))
-        for stack in stacker.stacks(BREADTHS[level][1], lambda: self._room(value)):
+            canvas = value.fresh_scene()
+            self._stacker = (
+                value,
+                (stacker := Stacker(canvas, *self._goal, basic_table(canvas, self._pictures(value, canvas)))),
+            )
+        yield from self._paint(value, stacker, BREADTHS[level][1])
+        if level + 1 < len(BREADTHS):
+            rank = value.rank + BREADTHS[level + 1][0] + self._doubt(value, value)
+            self._agenda.push(Lane.STACKING, rank, self._stack, value, level + 1)
+
+    def _extend(self, value: Value, level: int) -> Iterator[float]:
+        if self._room(value) < 10:
+            return
+        canvas, (_, breadth, screen) = value.scene.with_backs(value.scene.backs), EXTENSIONS[level]
+        stacker = ExtendedStacker(canvas, *self._goal, self._pictures(value, canvas), screen)
+        yield from self._paint(value, stacker, breadth)
+        for layers in () if level else stacker.underlays():
+            [scene] = layers.drafts(canvas)
+            self._add(Value(value.program.then(layers), scene, value.rank + STEP_BITS + layers.cost / 4))
+        canvas.forget()
+        if level + 1 < len(EXTENSIONS):
+            rank = value.rank + EXTENSIONS[level + 1][0] + self._doubt(value, value) + value.program.cost / 2
+            self._agenda.push(Lane.EXTENDING, rank, self._extend, value, level + 1)
+
+    def _grow(self, value: Value) -> Iterator[float]:
+        canvas = value.scene.with_backs(value.scene.backs)
+        for way in STRAIGHT if self._room(value) >= 10 else ():
+            stacker = growth_stacker(canvas, *self._goal, way)
+            for stack in stacker.stacks(GROWTH, lambda: self._room(value)):
+                if stack is None:
+                    yield stacker.take_work()
+                elif not stack.left:
+                    *_, scene = stack.layers.drafts(canvas)
+                    self._add(Value(value.program.then(stack.layers), scene, value.rank + STEP_BITS + stack.cost))
+                    yield 1.5 * len(stack.rules)
+        canvas.forget()
+
+    def _paint(self, value: Value, stacker: Stacker, breadth: Breadth) -> Iterator[float]:
+        for stack in stacker.stacks(breadth, lambda: self._room(value)):
             if stack is None:
                 yield stacker.take_work()
             else:
                 self._use(value, stacker.canvas, stack)
-        if level + 1 < len(BREADTHS):
-            rank = value.rank + BREADTHS[level + 1][0] + self._doubt(value, value)
-            self._agenda.push(Lane.STACKING, rank, self._stack, value, level + 1)
 
     def _use(self, value: Value, canvas: Scene, stack: Stack) -> None:
         program = value.program.then(stack.layers)
@@ -196,11 +232,10 @@ class Problem:
         if stack.left and len(stack.rules) <= 3 and stack.outlook < 100:
             self._add(Value(program, scene, value.rank + STEP_BITS + stack.cost / 4))
 
-    def _new_stacker(self, value: Value) -> Stacker:
-        canvas = value.fresh_scene()
+    def _pictures(self, value: Value, canvas: Scene) -> list[Term]:
         others = [other for other in self._canvases if other.scene.shapes == canvas.shapes and other is not value]
         others.sort(key=lambda other: other.rank + 2.5 * self._doubt(value, other))
         pictures = [picture(other.program) for other in others[:PICTURES]]
         for term, other in zip(pictures, others, strict=False):
             canvas[term] = other.cells.astype(np.int64)
-        return Stacker(canvas, self._outputs.cells, len(self._outputs.grids), pictures)
+        return pictures

@@ -1,7 +1,7 @@
 """Programs: steps that change the whole grid, and layers of rules."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,32 @@ from solver.programs.rules import Rule
 from solver.programs.scene import Scene
 
 AGAIN_BITS = 2.0  # more for layers that are painted over the result of others
+MAX_ROUNDS = 90  # of layers that read their own result
+
+
+class Shift(NamedTuple):
+    down: int
+    right: int
+
+    @property
+    def cost(self) -> float:
+        return 0.7 * (abs(self.down) + abs(self.right))
+
+    def __str__(self) -> str:
+        ways = (self.down, "down" if self.down > 0 else "up"), (self.right, "right" if self.right > 0 else "left")
+        return " and ".join(f"{abs(steps)} {way}" for steps, way in ways if steps)
+
+
+@operation(Sort.CELL, 5, "the colour that ends up {}", (), kind=Kind.COLOUR)
+def grown(scene: Scene, shift: Shift) -> np.ndarray:
+    """At first, that of the canvas. `Layers` then puts its own result in."""
+    return scene.at(scene.row + shift.down, scene.col + shift.right)
+
+
+def _growing(terms: Iterable[Any]) -> Iterator[Term]:
+    for term in terms:
+        if isinstance(term, Term):
+            yield from [term] if term.operation is grown else _growing(term.arguments)
 
 
 class Layers(NamedTuple):
@@ -21,6 +47,25 @@ class Layers(NamedTuple):
 
     def drafts(self, scene: Scene) -> Iterator[Scene]:
         """After each rule, from the lowest."""
+        if reads := [term for rule in self.rules for term in _growing(rule.terms())]:
+            scene = scene.with_backs(scene.backs)
+            self._grow(scene, reads)
+        yield from self._drafts(scene)
+
+    def _grow(self, scene: Scene, reads: list[Term]) -> None:
+        """Paint again and again, until the scene has what the rules read of their own result."""
+        last = scene
+        for _ in range(MAX_ROUNDS):
+            *_, result = self._drafts(scene)
+            if result.content == last.content:
+                break
+            last = result
+            for rule in self.rules:
+                scene.forget(term for term in rule.terms() if any(_growing([term])))
+            for term in reads:
+                scene[term] = result[term]
+
+    def _drafts(self, scene: Scene) -> Iterator[Scene]:
         cells = scene.cells
         for rule in reversed(self.rules):
             painted = rule.paint(scene)

@@ -11,6 +11,7 @@ from solver.programs.language import NONE
 from solver.programs.rules import Rule
 
 ANY_COLOUR, WRONG = (1 << NONE) - 1, 1 << 15
+PROBES = 64
 _FACTORS = np.random.default_rng(0).integers(2**62, size=1 << 17)
 
 
@@ -30,6 +31,13 @@ class Demand(Bar):
         """For each of the demos' cells, a bit for each colour that it may get, and WRONG."""
         return np.where(self.open, 1 << self.target, ANY_COLOUR) | self.wrong * WRONG
 
+    @cached_property
+    def probes(self) -> np.ndarray:
+        """A bit of its own for each of up to PROBES wrong cells, by which to tell how far strokes overlap."""
+        cells, probes = evenly(np.flatnonzero(self.wrong), PROBES), np.zeros(len(self.wrong), np.int64)
+        probes[cells] = 1 << np.arange(len(cells))
+        return probes
+
 
 class Proposal(NamedTuple):
     rule: Rule
@@ -40,3 +48,8 @@ class Proposal(NamedTuple):
 def unique_rows(table: np.ndarray) -> np.ndarray:
     """The first of each, in order."""
     return np.sort(np.unique(table @ _FACTORS[: table.shape[1]], return_index=True)[1])
+
+
+def evenly(cells: np.ndarray, count: int) -> np.ndarray:
+    """A sample that is spread over all of them."""
+    return cells[(np.arange(len(cells)) * 0.6180339887 % 1).argsort()[:count]]

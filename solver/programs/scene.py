@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solver.arc.tasks import MAX_SIDE, Grid
-from solver.grids.jit import kernel
+from solver.grids.jit import inner, kernel
 from solver.grids.objects import background
+from solver.grids.views import source_cell
 from solver.programs.language import DOWNS, NONE, RIGHTS, Evaluator
 from solver.programs.tallies import tally
 
@@ -18,12 +19,16 @@ def background_of(grid: Grid) -> int:
     return background(grid)
 
 
+@inner
+def undoing(symmetry: int) -> int:
+    """Only the two quarter turns do not undo themselves."""
+    return symmetry ^ 3 if 5 <= symmetry <= 6 else symmetry
+
+
 @kernel
 def turned_place(symmetry: int, row: int, col: int, height: int, width: int) -> tuple[int, int]:
     """Where a cell lies once its grid is turned."""
-    if symmetry & 4:
-        row, col, height, width = col, row, width, height
-    return height - 1 - row if symmetry & 1 else row, width - 1 - col if symmetry & 2 else col
+    return source_cell(undoing(symmetry), row, col, height, width)
 
 
 class Cut(NamedTuple):

@@ -11,7 +11,7 @@ from solver.programs.scene import Scene
 
 STEP_WORK = 2.0
 FRAMING_BITS = 4.0  # the rank of the job that tries frames
-SHARES = {True: (1.0, 4.0), False: (1.3, 1.0)}  # of expanding and stacking, by whether the demos keep their size
+SHARES = {True: (1.0, 4.0, 8.0), False: (1.3, 1.0, 1.0)}  # of the lanes, by whether the demos keep their size
 
 
 class Search:

@@ -22,7 +22,7 @@ class Strokes(NamedTuple):
 
 
 class Origin(Named):
-    EDGE, TIP = range(2)
+    EDGE, TIP, MIDDLE, BOX_CORNERS, RAREST_COLOUR = range(5)
 
 
 class Path(Named):
@@ -142,7 +142,11 @@ def _trace(table: np.ndarray, rows: np.ndarray, cols: np.ndarray, boxes: np.ndar
 def _origins(objects: Objects, origin: Origin) -> np.ndarray:
     """(3, m): the stroke, the cell and the colour of each ray, by stroke."""
     scene, members, owner = objects.scene, objects.members, objects.owner
-    if origin is Origin.EDGE:
+    if origin in (Origin.MIDDLE, Origin.BOX_CORNERS):
+        return _box_origins(objects, origin)
+    if origin is Origin.RAREST_COLOUR:
+        leading = np.tile(scene.cells[members] == objects.colours[1, owner], (8, 1))
+    elif origin is Origin.EDGE:
         leading = np.append(objects.labels, -1)[scene.steps[:, members]] != owner
     else:
         reach = DOWNS[:, None] * scene.row[members] + RIGHTS[:, None] * scene.col[members]
@@ -150,6 +154,19 @@ def _origins(objects: Objects, origin: Origin) -> np.ndarray:
         leading = reach == np.maximum.reduceat(padded, objects.ends[:-1], axis=1)[:, owner]
     way, which = np.nonzero(leading & objects.is_figure[owner])
     return np.array([way * objects.count + owner[which], members[which], scene.cells[members[which]]])
+
+
+def _box_origins(objects: Objects, origin: Origin) -> np.ndarray:
+    """Two rays for each stroke, from the leading side or corner of the box."""
+    places = []
+    for ways, axis in ((DOWNS[:, None, None], 0), (RIGHTS[:, None, None], 1)):
+        ends, middles = objects.boxes[:, axis:4:2], (objects.centre[axis, :, None] + [0, 1]) // 2
+        places.append(
+            np.where(ways, np.where(ways < 0, ends[:, :1], ends[:, 1:]), middles if origin is Origin.MIDDLE else ends)
+        )
+    cells = objects.boxes[:, START, None] + places[0] * objects.boxes[:, WIDTH, None] + places[1]
+    way, one, _ = found = np.nonzero(np.broadcast_to(objects.is_figure[:, None], cells.shape))
+    return np.array([way * objects.count + one, cells[found], objects.counts.argmax(1)[one]])
 
 
 def rays(objects: Objects, origin: Origin, path: Path) -> Strokes:

@@ -37,6 +37,11 @@ def extremes(counts: np.ndarray) -> np.ndarray:
     return found
 
 
+def commonest(groups: np.ndarray, colours: np.ndarray, count: int | None = None) -> np.ndarray:
+    """The colour of each group, or NONE in a tie."""
+    return extremes(tally(groups, colours, groups.max() + 1 if count is None else count))[0]
+
+
 def colour_set(bits: np.ndarray, back: np.ndarray) -> np.ndarray:
     """As `Kind.COLOURS` has it."""
     return bits & ~(1 << NONE) | (bits & ~(1 << back | 1 << NONE) != 0) << NONE

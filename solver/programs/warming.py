@@ -8,7 +8,9 @@ import numpy as np
 from solver.arc.tasks import Pair, Task
 from solver.grids.jit import compile_together
 from solver.programs.actions import ACTIONS
+from solver.programs.cell_rules import basic_table
 from solver.programs.families import FAMILIES, Family
+from solver.programs.language import Term
 from solver.programs.layers import Breadth, Stacker
 from solver.programs.parses import PARSES
 from solver.programs.scene import Scene
@@ -21,8 +23,10 @@ def warm_up() -> None:
     output = np.roll(grid, 9) + grid // 2
     inputs, outputs = Scene([grid, grid]), Scene([output])
 
-    def stack(parses: int) -> None:
-        list(Stacker(inputs, outputs.cells, 1, []).stacks(Breadth(1, 1.0, 1, parses), lambda: 40.0))
+    def stack(parses: list[Term]) -> None:
+        list(
+            Stacker(inputs, outputs.cells, 1, basic_table(inputs, [])).stacks(Breadth(1, 1.0, 1, parses), lambda: 40.0)
+        )
 
     def act() -> None:
         for term in ACTIONS:
@@ -36,4 +40,4 @@ def warm_up() -> None:
         Search(Task("warm-up", (Pair(grid, output),), (grid,)))
 
     families = (partial(transform, family) for family in FAMILIES)
-    compile_together([partial(stack, 0), act, *families, begin, partial(stack, 1)], Path(__file__))
+    compile_together([partial(stack, []), act, *families, begin, partial(stack, PARSES[:1])], Path(__file__))

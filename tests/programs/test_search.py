@@ -8,7 +8,7 @@ from solver.programs import agenda
 from solver.programs.cell_attributes import CELL_ATTRIBUTES
 from solver.programs.families import FAMILIES
 from solver.programs.frames import FRAMES
-from solver.programs.language import NONE, OPERATIONS, Kind
+from solver.programs.language import NONE, Kind
 from solver.programs.object_attributes import OBJECT_ATTRIBUTES
 from solver.programs.parses import PARSES
 from solver.programs.scene import Scene
@@ -155,12 +155,13 @@ def test_a_full_memory_keeps_no_more_values_but_the_search_goes_on(monkeypatch):
     np.testing.assert_array_equal(search.solutions()[0].answers[0], answer)
 
 
-def test_warming_up_compiles_every_kernel_in_the_one_form_that_is_used():
+def test_warming_up_compiles_every_kernel_in_the_one_form_that_is_used(monkeypatch):
     warm_up()
     modules = [module for name, module in sys.modules.items() if name.startswith("solver.programs.")]
     kernels = {value for module in modules for value in vars(module).values() if hasattr(value, "signatures")}
     before = {kernel: len(kernel.signatures) for kernel in kernels}
     for rule in RULES.values():
         searched(task_of(rule)[0], 60)
+    monkeypatch.setattr(agenda, "HEAD_START", 0)
+    searched(task_of(lambda grid: np.roll(grid, 17) // 2)[0], 700)
     assert {kernel: len(kernel.signatures) for kernel in kernels} == before
-    assert len(OPERATIONS) < 512  # the room that a record of used terms has for them

@@ -1,0 +1,1 @@
+"""The extended language: composed attributes, sketches and further actions, for searches that have the time."""

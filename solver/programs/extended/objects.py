@@ -1,0 +1,211 @@
+"""Further partners, attributes and directions of objects."""
+
+import numpy as np
+
+from solver.programs import cell_attributes, partners
+from solver.programs import directions as aiming
+from solver.programs import object_attributes as basic
+from solver.programs.directions import DIRECTIONS, Sense, Spread, along, directions
+from solver.programs.extended.cells import LEGENDS
+from solver.programs.language import NONE, STRAIGHT, Direction, End, Kind, Named, Sort, Term, operation
+from solver.programs.object_attributes import Likeness, colour_of, flag, number
+from solver.programs.objects import BOTTOM, HEIGHT, RIGHT, WIDTH, Objects
+from solver.programs.partners import ANY, OTHER, SAME, nearest_by, of_partner, partner
+from solver.programs.tallies import commonest, standings
+
+# Measures
+
+
+@number(4, "the area of its box")
+def area(objects: Objects) -> np.ndarray:
+    return objects.tall * objects.wide
+
+
+@number(3.5, "the length of its {} side", ["longer", "shorter"])
+def length(objects: Objects, side: str) -> np.ndarray:
+    return (np.maximum if side == "longer" else np.minimum)(objects.tall, objects.wide)
+
+
+@number(5, "the width within the edge of its box")
+def inner_width(objects: Objects) -> np.ndarray:
+    return np.maximum(objects[length("shorter")] - 2, 0)
+
+
+@flag(4, "its box is [not ]square")
+def is_square(objects: Objects) -> np.ndarray:
+    return objects.tall == objects.wide
+
+
+@number(5, "its number of bends")
+def bends(objects: Objects) -> np.ndarray:
+    joined = np.append(objects.labels, -2)[objects.scene.steps[::2]] == objects.labels
+    return objects.total((joined[0] | joined[2]) & (joined[1] | joined[3]))
+
+
+@Objects.shared
+def _contents(objects: Objects) -> np.ndarray:
+    """(n, 11): the cells of each colour in its box, but for the background and its own commonest."""
+    scene, (top, left, bottom, right) = objects.scene, objects.boxes[:, :4].T
+    sums = np.zeros((len(scene.grids), *scene.layout[:, 1:].max(0) + 1, NONE + 1), np.int16)
+    sums[scene.grid, scene.row + 1, scene.col + 1, scene.cells] = scene.figure
+    sums, grid = sums.cumsum(1, np.int16).cumsum(2, np.int16), objects.grid
+    found = sums[grid, bottom + 1, right + 1] - sums[grid, top, right + 1] - sums[grid, bottom + 1, left]
+    return (found + sums[grid, top, left]) * (np.arange(NONE + 1) != objects.colour[:, None])
+
+
+@number(4.5, "the number of cells of other colours in its box")
+def contents(objects: Objects) -> np.ndarray:
+    return _contents(objects).sum(1)
+
+
+@colour_of(4.5, "the commonest other colour in its box")
+def content_colour(objects: Objects) -> np.ndarray:
+    return np.where(objects[contents], _contents(objects).argmax(1), NONE)
+
+
+@colour_of(1, "for most of its cells, {}", ())
+def of_cells(objects: Objects, attribute: Term) -> np.ndarray:
+    return commonest(objects.owner, objects.scene[attribute][objects.members], objects.count)
+
+
+@colour_of(3, "the colour that it sees looking {}", STRAIGHT)
+def view(objects: Objects, way: Direction) -> np.ndarray:
+    seen = cell_attributes.cells_seen(objects.scene)[way, objects.members]
+    colours = np.where(objects.labels[seen] == objects.owner, NONE, objects.scene.padded[seen])
+    return commonest(objects.owner, colours, objects.count)
+
+
+@flag(5, "it does [not ]see its own colour")
+def sees_alike(objects: Objects) -> np.ndarray:
+    return np.any([objects[term] == objects.colour for term in view.terms], axis=0)
+
+
+# Partners
+
+_TURNED_SHAPE = basic.look(Likeness.SHAPE_HOWEVER_TURNED)
+_KEYS = [basic.size(), basic.holes(), _TURNED_SHAPE, *basic.side.terms, basic.row(), basic.column()]
+
+
+@partner(0, "the nearest of other colours that shares {}", [*_KEYS, basic.minor_colour()])
+def sharing(objects: Objects, attribute: Term) -> np.ndarray:
+    return nearest_by(objects, SAME | OTHER, objects[attribute])
+
+
+@partner(3, "the largest of its colour")
+def largest_alike(objects: Objects) -> np.ndarray:
+    is_largest = standings(objects.grid * 16 + objects.colour, objects.size)[0] == 0
+    return nearest_by(objects, SAME, objects.colour, is_largest)
+
+
+@partner(3, "the one with the most colours")
+def most_colourful(objects: Objects) -> np.ndarray:
+    return nearest_by(objects, ANY, among=objects[basic.extreme(basic.colour_count(), End.GREATEST)])
+
+
+class Order(Named):
+    NEXT, PREVIOUS, OPPOSITE = range(3)
+
+
+@partner(-2, "the {} one in the order of {}", Order, [area(), basic.row(), basic.column()])
+def counterpart(objects: Objects, order: Order, attribute: Term) -> np.ndarray:
+    """The last is followed by the first."""
+    ranked, (first, end) = np.lexsort((objects[attribute], objects.grid)), objects.peers
+    place = ranked.argsort() - first
+    return ranked[first + (place + 1, place - 1, -1 - place)[order] % (end - first)]
+
+
+PARTNERS = (*sharing.terms, largest_alike(), most_colourful(), *counterpart.terms)
+
+
+@operation(Sort.OBJECT, 1, lambda partner, attribute: f"{attribute} (for {partner})", (), (), kind=None)
+def read(objects: Objects, partner: Term, attribute: Term) -> np.ndarray:
+    return of_partner(objects[attribute], objects[partner], NONE * (attribute.kind is Kind.COLOUR))
+
+
+@number(-1, "the sign, from 1 to 3, of {} less that of {}", (), ())
+def versus(objects: Objects, attribute: Term, partner: Term) -> np.ndarray:
+    values = objects[attribute]
+    return (np.sign(values - values[objects[partner]]) + 2) * (objects[partner] >= 0)
+
+
+@flag(1, "{} is [not ]that of {}", (), ())
+def matches(objects: Objects, attribute: Term, partner: Term) -> np.ndarray:
+    return objects[versus(attribute, partner)] == 2
+
+
+@number(3, "the distance of its box from {}", ())
+def distance(objects: Objects, partner: Term) -> np.ndarray:
+    other, sides = objects[partner], np.array([objects.tall, objects.wide])
+    gaps = (abs(objects.centre - objects.centre[:, other]) - sides - sides[:, other]) // 2 + 1
+    return np.where(other < 0, 30, np.maximum(gaps, 0).max(0))
+
+
+_NEAR = [partners.nearest(), partners.nearest_unlike(), partners.nearest_alike()]
+_LARGEST = partners.by_size(End.GREATEST)
+_RANKED = [area(), contents(), *map(distance, [*_NEAR[1:], _LARGEST])]
+_READ = [basic.size(), basic.minor_colour(), basic.partner_colour(partners.container()), basic.partner_colour(_NEAR[1])]
+ATTRIBUTES = [
+    *basic.OBJECT_ATTRIBUTES,
+    *(term for one in (length, inner_width, is_square, bends, content_colour, view, sees_alike) for term in one.terms),
+    *_RANKED,
+    *(basic.extreme(attribute, end) for attribute in _RANKED for end in End),
+    *(of_cells(term) for term in (*cell_attributes.edge_colour.terms, *cell_attributes.corner_colour.terms, *LEGENDS)),
+    *map(basic.partner_colour, PARTNERS),
+    *(read(one, attribute) for one in (_NEAR[1], partners.container(), partners.twin()) for attribute in _READ),
+    *(versus(one, other) for one in (basic.size(), basic.row(), basic.column()) for other in (*_NEAR[1:], _LARGEST)),
+    *(
+        matches(attribute, other)
+        for attribute in (basic.look(Likeness.SHAPE), _TURNED_SHAPE, basic.colour())
+        for other in (partners.nearest(), *partners.by_size.terms, partners.odd_colour())
+    ),
+]
+
+
+# Directions
+
+
+@directions(3, "{} its rarest colour", Sense)
+def by_mark(objects: Objects, sense: Sense) -> np.ndarray:
+    """Along the axis on which that lies further out, or diagonally."""
+    scene = objects.scene
+    marked = scene.cells == np.append(objects.colours[1], NONE)[objects.labels]
+    centres = 2 * np.array([objects.total(marked * scene.row), objects.total(marked * scene.col)])
+    offset = centres - objects.centre * objects.total(marked)
+    reach = abs(offset) * np.maximum([objects.wide - 1, objects.tall - 1], 1)
+    return along(sense, *offset * (reach == reach.max(0)))
+
+
+@directions(3, "{} the nearest edge", Sense)
+def by_edge(objects: Objects, sense: Sense) -> np.ndarray:
+    boxes = objects.boxes
+    before, after = boxes[:, :2].T, (boxes[:, [HEIGHT, WIDTH]] - 1 - boxes[:, [BOTTOM, RIGHT]]).T
+    margins = np.where(before == after, 99, np.minimum(before, after))
+    return along(sense, *(before - after) * (margins == margins.min(0)))
+
+
+@directions(1, "{}, if that is straight", ())
+def if_straight(objects: Objects, ways: Term) -> np.ndarray:
+    return objects[ways] & Spread.ALL_FOUR_WAYS
+
+
+class Veer(Named):
+    TO_THE_RIGHT_OF, TO_THE_LEFT_OF, TO_BOTH_SIDES_OF, BOTH_ALONG_AND_AGAINST, FANNING_OUT_FROM = 4, 64, 68, 17, 130
+
+
+@directions(0, "{} the way {}", Veer, ())
+def veered(objects: Objects, veer: Veer, ways: Term) -> np.ndarray:
+    doubled = objects[ways] * 257
+    return np.bitwise_or.reduce([doubled >> 8 - by & 255 for by in range(8) if veer >> by & 1])
+
+
+_TO_PARTNERS = [aiming.by_partner(sense, one) for one in (largest_alike(), most_colourful()) for sense in Sense]
+_VEERING = [aiming.by_partner(Sense.TOWARDS, one) for one in (_NEAR[0], _NEAR[1], _LARGEST)]
+_VEERING += [one(Sense.AWAY_FROM) for one in (aiming.by_mass, aiming.by_whole, by_mark, by_edge)]
+WAYS = [
+    *DIRECTIONS,
+    *_TO_PARTNERS,
+    *by_mark.terms,
+    *by_edge.terms,
+    *map(if_straight, [*aiming.by_partner.terms, *_TO_PARTNERS]),
+    *(veered(veer, ways) for veer in Veer for ways in _VEERING),
+]

@@ -1,0 +1,46 @@
+"""Further ways to cut a grid into objects."""
+
+import numpy as np
+
+from solver.programs.language import AXES, NONE, Line, Named
+from solver.programs.objects import Objects
+from solver.programs.parses import connected, grouped, parse
+from solver.programs.scene import Scene
+
+
+class Blend(Named):
+    ONE_COLOUR, ANY_COLOURS = range(2)
+
+
+@parse(3, "cluster of {}", Blend)
+def clusters(scene: Scene, blend: Blend) -> Objects:
+    """Its cells may be one cell apart."""
+    kinds, groups = scene.figure * (1 if blend else scene.cells + 1), np.zeros(len(scene.cells), np.int64)
+    for kind in np.unique(kinds[scene.figure]):
+        grown = (own := kinds == kind) | np.append(own, False)[scene.steps[[6, 7, 0]]].any(0)
+        groups[own] = (connected(scene, grown, True) * (NONE + 1) + kind)[own]
+    return Objects(scene, grouped(groups, scene.figure))
+
+
+class Sheet(Named):
+    COMMONEST, LONGEST = range(2)
+
+
+@parse(3, "object (the {} colour aside)", Sheet)
+def on_sheets(scene: Scene, sheet: Sheet) -> Objects:
+    """For what lies on a second background, or between lines."""
+    counts = scene.counts
+    if sheet is Sheet.LONGEST:
+        lines = np.zeros((2, len(scene.grids), 32, NONE + 1), np.int64)
+        np.add.at(lines, ([[0], [1]], scene.grid, [scene.row, scene.col], scene.cells), scene.figure)
+        counts = lines.max((0, 2))
+    kept = scene.figure & (scene.cells != counts.argmax(1)[scene.grid])
+    return Objects(scene, np.where(kept, connected(scene, kept, True), -1))
+
+
+@parse(3, "{}", AXES)
+def lines(scene: Scene, line: Line) -> Objects:
+    return Objects(scene, grouped(32 * scene.grid + (scene.row if line is Line.ROW else scene.col), scene.figure))
+
+
+PARSES = [*clusters.terms, *on_sheets.terms, *lines.terms]
