@@ -17,12 +17,15 @@ from solver.training.data import data_files
 log = logging.getLogger(__name__)
 
 
-def pack(sources: Sequence[Source], out: Path, task_limit: int | None, pair_limit: int | None) -> PairTable:
+def pack(
+    sources: Sequence[Source], out: Path, task_limit: int | None, pair_limit: int | None, max_side: int
+) -> PairTable:
     """Writes and gives the pairs, sorted by task id. Within a task and source, no input is kept twice."""
     if out.suffix.lower() != ".npz":
         raise InputError(f"{out}: the name must end in .npz, by which train knows a packed file")
     prepare_output(out, data_files(sources), PACKED)
     corpus = load_corpus(sources)
+    corpus = corpus.select(corpus.shapes.max(axis=1, initial=0) <= max_side)
     distinct = corpus.select(_first_with_each_input(corpus))
     if repeats := len(corpus) - len(distinct):
         log.info(f"Passed over {repeats:,} pairs whose input their task already has.")

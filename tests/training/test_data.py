@@ -92,3 +92,11 @@ def test_pack_writes_only_what_train_can_read_and_replaces_no_other_file(cli, da
     assert "is not a file of packed pairs" in cli("pack", "--data", data, "--out", tmp_path / "mine.npz")[1]
     assert list(np.load(tmp_path / "mine.npz")) == ["results"]
     assert cli("pack", "--data", data, "--out", tmp_path / "pairs")[0] == 2
+
+
+def test_pack_leaves_out_pairs_whose_input_or_output_is_too_large(cli, tmp_path):
+    small, large = [[1, 2]], [[1], [2], [3]]
+    pairs = [{"input": x, "output": y} for x, y in [(large, small), ([[4]], large), (small, small)]]
+    source = write_json(tmp_path / "a.json", pairs)
+    assert cli("pack", "--data", source, "--max-side", 2, "--out", tmp_path / "small.npz")[0] == 0
+    assert load_corpus([tmp_path / "small.npz"]).shapes.tolist() == [[1, 2, 1, 2]]
