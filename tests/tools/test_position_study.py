@@ -16,6 +16,7 @@ from tools.position_study import plan
 from tools.position_study.data import Split, turned_one_way
 from tools.position_study.plan import ENCODINGS, Arm
 from tools.position_study.pretrained import Pretrained
+from tools.position_study.summary import write_figure
 from tools.position_study.tokens import SYMBOLS, encode, places
 from tools.position_study.transformer import Transformer
 from tools.position_study.trial import Trial, run_trial
@@ -100,17 +101,46 @@ def test_a_small_model_learns_to_write_unseen_grids_and_their_width():
     assert run_trial(trial, scale, Split(pairs[30:], pairs[:30]), "cpu")["exact"] > 80
 
 
+@pytest.mark.parametrize(("shift", "verdict"), [(10, "agrees"), (2, "bounded"), (-10, "disagrees")])
+def test_a_claim_is_judged_seed_by_seed_among_arms_that_have_other_seeds(tmp_path, shift, verdict):
+    groups = plan.figures(with_pretrained=False)["figure-3"]
+    [(group, arms)] = groups.items()
+    results = {Trial(Arm("small", "learned"), "t", 9, None): {}}
+    for seed, (base, noise) in enumerate([(20, -1), (80, 0), (50, 1)]):
+        for bar, exact in {"vertical": base, "horizontal": base + shift + noise}.items():
+            loss = 2.0 ** -(exact / 10)
+            results[Trial(arms[bar], "t", seed, None)] = {"exact": exact, "loss": loss, "cpu_seconds": 1}
+    assert write_figure(tmp_path, "figure-3", groups, results).count(f"| {verdict} ") == 2
+    gains = json.loads((tmp_path / "figure-3.json").read_text())[group]["horizontal"]["gains"]
+    margin = 4.303 / 3**0.5  # Student's t for two degrees of freedom, on a deviation of 1
+    for key, unit in {"exact": 1, "loss": 10}.items():
+        found = [unit * gains[key][part] for part in ("low", "mean", "high")]
+        assert found == pytest.approx([shift - margin, shift, shift + margin], abs=1e-3)
+
+
+def test_a_pretrained_model_is_fine_tuned_in_bfloat16(t5, monkeypatch):
+    monkeypatch.setenv("ARC_SOLVER_PRECISION", "bfloat16")
+    arm, pairs = Arm(plan.PRETRAINED, "column bias", True, "vertical"), list(lines(4))
+    trial, scale = Trial(arm, "t", 0, t5), replace(SCALE.of(arm), rate=0.01)
+    before, after = (run_trial(trial, replace(scale, steps=n), Split(pairs, pairs), "cpu")["loss"] for n in (1, 4))
+    assert after < before
+
+
 def test_the_command_writes_its_figures_says_what_data_is_lacking_and_resumes(tmp_path, capsys):
     data = write_json(tmp_path / f"{plan.LINES_TASK}.json", list(map(pair_json, lines(60))))
     arguments = ["--data", str(data), "--out", str(tmp_path), "--quick", "--steps", "1", "--devices", "cpu"]
-    arguments += ["--workers", "1"]
+    arguments += ["--workers", "1", "--seeds", "2"]
     assert command.main([*arguments, "--figures", "3"]) == 0
     assert "Too little data" in capsys.readouterr().out
     for path in (tmp_path / "trials").iterdir():
         write_json(path, json.loads(path.read_text()) | {"exact": 12.5})
     assert command.main([*arguments, "--figures", "3"]) == 0
     assert json.loads((tmp_path / "figure-3.json").read_text())["medium, from scratch"]["vertical"]["exact"] == 12.5
+    assert "+0.0 (+0.0 to +0.0)" in capsys.readouterr().out
     assert (tmp_path / "figure-3.svg").exists()
+    assert command.main([*arguments, "--figures", "3", "--seeds", "1"]) == 0
+    assert "an interval needs" in capsys.readouterr().out
+    assert len(list((tmp_path / "trials").iterdir())) == 4
     write_json(tmp_path / "figure-3.json", {"mine": 1})
     assert command.main([*arguments, "--figures", "3"]) == 2
     assert command.main(arguments) == 2

@@ -43,6 +43,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--figures", nargs="+", choices=["3", "5", "6", "7"], help="only these of the paper's")
     parser.add_argument("--only", nargs="+", metavar="ID", help="the tasks of Figures 6 and 7")
     parser.add_argument("--steps", type=number(int, 1), metavar="N", help="for each model that starts from scratch")
+    parser.add_argument("--seeds", type=number(int, 1, 1000), metavar="N", help="of every arm")
     parser.add_argument("--devices", default="auto", help="auto (default), cpu, or a list such as cuda:0,cuda:1")
     parser.add_argument("--workers", type=int, metavar="N", help="processes (default: one for each core or GPU)")
     return parser
@@ -54,7 +55,6 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def study(options: argparse.Namespace) -> None:
     scale = replace(options.scale, tasks=tuple(options.only or options.scale.tasks))
-    scale = replace(scale, steps=options.steps or scale.steps)
     figures = plan.figures(with_pretrained=bool(options.pretrained))
     figures = {name: groups for name, groups in figures.items() if not options.figures or name[-1] in options.figures}
     arms = dict.fromkeys(arm for groups in figures.values() for bars in groups.values() for arm in bars.values())
@@ -75,20 +75,23 @@ def study(options: argparse.Namespace) -> None:
 def _jobs(arms: list[plan.Arm], scale: plan.Scale, options: argparse.Namespace) -> list[Job]:
     corpus, jobs = load_corpus(options.data), []
     splits: dict[tuple[str, str], tuple[Split, str]] = {}
-    settings = asdict(replace(scale, tasks=(), seeds=()))
     for arm in arms:
-        for task_id in [plan.LINES_TASK] if arm.on_lines else scale.tasks:
+        own, is_pretrained = scale.of(arm), arm.size == plan.PRETRAINED
+        own = replace(own, steps=options.steps) if options.steps and not is_pretrained else own
+        # Less what only says which trials there are, so that a wider study keeps those that are done.
+        settings = asdict(replace(own, tasks=(), first_seed=0, seeds=0))
+        for task_id in [plan.LINES_TASK] if arm.on_lines else own.tasks:
             if (task_id, arm.data) not in splits:
-                pairs = split(task_pairs(corpus, task_id, scale.most_sides), task_id, arm, scale)
-                if len(pairs.training) < (wanted := wanted_pairs(arm, scale)):
+                pairs = split(task_pairs(corpus, task_id, own.most_sides), task_id, arm, own)
+                if len(pairs.training) < (wanted := wanted_pairs(arm, own)):
                     print(f"Too little data: {task_id} trains on {len(pairs.training):,} pairs, not {wanted:,}.")
                 grids = (grid for part in pairs for pair in part for grid in pair)
                 splits[task_id, arm.data] = pairs, _digest(b"".join(bytes(x.shape) + x.tobytes() for x in grids))
             pairs, digest = splits[task_id, arm.data]
-            for seed in scale.seeds:
-                trial = Trial(arm, task_id, seed, options.pretrained if arm.size == plan.PRETRAINED else None)
+            for seed in range(own.first_seed, own.first_seed + (options.seeds or own.seeds)):
+                trial = Trial(arm, task_id, seed, options.pretrained if is_pretrained else None)
                 key = _digest(json.dumps([trial, settings, digest]).encode())
-                jobs.append(Job(trial, scale, pairs, options.out / "trials" / f"{key}.json"))
+                jobs.append(Job(trial, own, pairs, options.out / "trials" / f"{key}.json"))
     return sorted(jobs, key=lambda job: job.trial.seed)
 
 

@@ -43,7 +43,7 @@ def turned_one_way(pairs: list[Pair], horizontal: bool) -> list[Pair]:
 
 
 def wanted_pairs(arm: Arm, scale: Scale) -> int:
-    return {"much": scale.much, "little": scale.little}.get(arm.data, scale.line_pairs)
+    return scale.little if arm.data == "little" else scale.much
 
 
 def split(pairs: list[Pair], task_id: str, arm: Arm, scale: Scale) -> Split:

@@ -1,7 +1,8 @@
 """Which models the study trains, and at what scale."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 ENCODINGS = "1D sinusoidal", "2D sinusoidal", "learned", "1D rotary", "2D rotary", "relative bias"
 # The paper's hidden units, layers and heads, at its width of 512 and its 8 heads.
@@ -10,6 +11,8 @@ PRETRAINED = "pretrained"
 LINES_TASK = "22eb0ac0"  # it draws lines, which run either all across or all down
 SHORT_TASKS = "68b16354", "913fb3ed", "3aa6fb7a"
 PAPER_TASKS = (*SHORT_TASKS, LINES_TASK, "36d67576", "08ed6ac7", "e8593010", "e21d9049", "39e1d7f9")
+# Of a figure's two bars, the one that the paper finds better, and the other.
+CLAIMS = {"figure-3": ("horizontal", "vertical"), "figure-5": ("vertical, column bias", "vertical")}
 
 
 class Shape(NamedTuple):
@@ -24,7 +27,8 @@ class Shape(NamedTuple):
 @dataclass(frozen=True, kw_only=True)
 class Scale:
     tasks: tuple[str, ...]
-    seeds: tuple[int, ...]
+    first_seed: int
+    seeds: int
     width: int
     heads: int  # of the medium model
     dropout: float
@@ -36,9 +40,13 @@ class Scale:
     most_sides: int  # the limit on the sum of a pair's four sides
     much: int  # training pairs
     little: int
-    line_pairs: int  # of LINES_TASK
     held_out: int
-    pretrained_steps: int
+    lines: Mapping[str, Any]  # the fields that differ in Figures 3 and 5
+    pretrained: Mapping[str, Any]  # those that differ again for a pretrained model
+
+    def of(self, arm: "Arm") -> Self:
+        own = {**(self.lines if arm.on_lines else {}), **(self.pretrained if arm.size == PRETRAINED else {})}
+        return replace(self, lines={}, pretrained={}, **own)
 
     def shape(self, size: str) -> Shape:
         hidden, layers, heads = SIZES[size]
@@ -48,7 +56,8 @@ class Scale:
 
 USUAL = Scale(
     tasks=SHORT_TASKS,
-    seeds=(0, 1),
+    first_seed=0,
+    seeds=2,
     width=64,
     heads=4,
     dropout=0.0,
@@ -60,25 +69,26 @@ USUAL = Scale(
     most_sides=28,
     much=4000,
     little=400,
-    line_pairs=4000,
     held_out=200,
-    pretrained_steps=125,
+    lines={"seeds": 8, "steps": 200, "most_sides": 20, "much": 1000},
+    pretrained={"seeds": 4, "steps": 60, "batch": 8, "rate": 1e-3},
 )
 QUICK = replace(
     USUAL,
     tasks=SHORT_TASKS[:1],
-    seeds=(0,),
+    seeds=1,
     steps=30,
     much=200,
     little=20,
-    line_pairs=200,
     held_out=16,
-    pretrained_steps=4,
+    lines={},
+    pretrained={"steps": 4, "rate": 1e-3},
 )
 # The paper gives no length: these steps are 20 epochs of the larger set, and of the 1,000 pairs of the lines.
 PAPER = Scale(
     tasks=PAPER_TASKS,
-    seeds=(42,),
+    first_seed=42,
+    seeds=1,
     width=512,
     heads=8,
     dropout=0.1,
@@ -90,9 +100,9 @@ PAPER = Scale(
     most_sides=40,
     much=100_000,
     little=10_000,
-    line_pairs=1000,
     held_out=500,
-    pretrained_steps=313,
+    lines={"much": 1000},
+    pretrained={"steps": 313, "rate": 3e-4},
 )
 
 

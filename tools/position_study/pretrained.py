@@ -14,7 +14,7 @@ from tools.position_study.tokens import PAD, SYMBOLS, places
 from tools.position_study.transformer import Translator
 
 
-def load(name: str) -> tuple[Any, list[int]]:
+def load(name: str, dropout: float = 0.0) -> tuple[Any, list[int]]:
     """From the Hugging Face hub or a folder: the model, and its token for each of SYMBOLS."""
     try:
         from transformers import AutoConfig, AutoTokenizer, T5ForConditionalGeneration
@@ -24,7 +24,7 @@ def load(name: str) -> tuple[Any, list[int]]:
         if (kind := AutoConfig.from_pretrained(name, trust_remote_code=False).model_type) != "t5":
             raise ValueError(f"it is a {kind} model, not one of the T5 family")
         tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-        model = T5ForConditionalGeneration.from_pretrained(name)
+        model = T5ForConditionalGeneration.from_pretrained(name, dropout_rate=dropout)
     except (OSError, ValueError) as error:
         raise InputError(f"{name} cannot be loaded: {one_line(error)}") from None
     ids = [tokenizer.encode(symbol, add_special_tokens=False)[-1] for symbol in SYMBOLS]
@@ -43,9 +43,9 @@ class State:
 class Pretrained(Translator):
     """It keeps only the vocabulary that the study uses."""
 
-    def __init__(self, arm: Arm, name: str) -> None:
+    def __init__(self, arm: Arm, name: str, dropout: float = 0.0) -> None:
         super().__init__()
-        self.model, ids = load(name)
+        self.model, ids = load(name, dropout)
         self.bracketed = arm.bracketed
         self.symbols = torch.nn.Embedding.from_pretrained(self.model.shared.weight[ids].detach(), freeze=False)
         head = torch.nn.Linear(self.model.config.d_model, len(ids), bias=False)

@@ -1,4 +1,4 @@
-"""The study's results, by figure: JSON, a chart and a table."""
+"""The study's results, by figure: JSON, a chart and tables."""
 
 import json
 from collections.abc import Mapping
@@ -9,10 +9,28 @@ from typing import Any
 from solver.arc.files import write_atomically
 from solver.reports import charts
 from tools.evaluate.tables import markdown
-from tools.position_study.plan import Arm
+from tools.position_study.plan import CLAIMS, Arm
 from tools.position_study.trial import Trial
+from tools.position_study.verdicts import gains
 
 Results = Mapping[Trial, dict[str, float]]
+Summary = dict[str, dict[str, dict[str, Any]]]  # by group, then by bar
+
+MEASURES = {"exact": ("points of exact match", "+.1f"), "loss": ("halvings of the loss", "+.2f")}
+
+
+def write_figure(folder: Path, name: str, groups: Mapping[str, Mapping[str, Arm]], results: Results) -> str:
+    """Gives its tables."""
+    summary = {group: {bar: _bar(arm, results) for bar, arm in arms.items()} for group, arms in groups.items()}
+    tables = [_scores(name, summary), *([_judge(summary, *CLAIMS[name])] if name in CLAIMS else [])]
+    write_atomically(folder / f"{name}.json", json.dumps(summary, indent=1).encode())
+    figure, panels = charts.panels(len(summary), width=3.8, height=3)
+    for axes, (group, bars) in zip(panels, summary.items(), strict=True):
+        values = {bar: (one["exact"], one["spread"], one["spread"]) for bar, one in bars.items()}
+        charts.draw_bars(axes, values, "Exact match, %", group)
+        axes.set_xlim(0, 100)
+    charts.write_chart(figure, folder / f"{name}.svg")
+    return "\n\n".join(map(markdown, tables))
 
 
 def _bar(arm: Arm, results: Results) -> dict[str, Any]:
@@ -20,30 +38,37 @@ def _bar(arm: Arm, results: Results) -> dict[str, Any]:
     trials = [
         {"task": trial.task_id, "seed": trial.seed} | found for trial, found in results.items() if trial.arm == arm
     ]
-    seeds: list[Any] = sorted({trial.seed for trial in results})
-    means = [fmean(one["exact"] for one in trials if one["seed"] == seed) for seed in seeds]  # type: ignore[misc]
+    means = _means_by("seed", trials)
     return {"exact": fmean(means), "spread": stdev(means) if len(means) > 1 else 0.0, "trials": trials}
 
 
-def write_figure(folder: Path, name: str, groups: Mapping[str, Mapping[str, Arm]], results: Results) -> str:
-    """Gives its table."""
-    summary = {group: {bar: _bar(arm, results) for bar, arm in arms.items()} for group, arms in groups.items()}
-    write_atomically(folder / f"{name}.json", json.dumps(summary, indent=1).encode())
-    figure, panels = charts.panels(len(summary), width=3.8, height=3)
-    rows = [[name, "", "exact match, %", "by task", "loss"]]
-    for axes, (group, bars) in zip(panels, summary.items(), strict=True):
-        values = {bar: (one["exact"], one["spread"], one["spread"]) for bar, one in bars.items()}
-        charts.draw_bars(axes, values, "Exact match, %", group)
-        axes.set_xlim(0, 100)
+def _means_by(key: str, trials: list[dict[str, Any]]) -> list[float]:
+    values = dict.fromkeys(trial[key] for trial in trials)
+    return [fmean(trial["exact"] for trial in trials if trial[key] == value) for value in values]
+
+
+def _scores(name: str, summary: Summary) -> list[list[str]]:
+    rows = [[name, "", "exact match, %", "by task", "loss", "CPU seconds a model"]]
+    for group, bars in summary.items():
         for bar, one in bars.items():
-            tasks = dict.fromkeys(trial["task"] for trial in one["trials"])
-            by_task = (fmean(trial["exact"] for trial in one["trials"] if trial["task"] == task) for task in tasks)
-            loss = fmean(trial["loss"] for trial in one["trials"])
-            figures = [
-                f"{one['exact']:.1f} ± {one['spread']:.1f}",
-                ", ".join(f"{x:.0f}" for x in by_task),
-                f"{loss:.3f}",
-            ]
-            rows.append([group, bar, *figures])
-    charts.write_chart(figure, folder / f"{name}.svg")
-    return markdown(rows)
+            loss, seconds = (fmean(trial[key] for trial in one["trials"]) for key in ("loss", "cpu_seconds"))
+            by_task = ", ".join(f"{mean:.0f}" for mean in _means_by("task", one["trials"]))
+            exact = f"{one['exact']:.1f} ± {one['spread']:.1f}"
+            rows.append([group, bar, exact, by_task, f"{loss:.4f}", f"{seconds:.0f}"])
+    return rows
+
+
+def _judge(summary: Summary, better: str, worse: str) -> list[list[str]]:
+    """Gives a table of verdicts, and adds them to the bar that the paper says is `better`."""
+    rows = [[f"{better} beats {worse}", "seeds", "by", "gain (95% interval)", "verdict"]]
+    for group, bars in summary.items():
+        if (seeds := len(bars[better]["trials"])) < 2:
+            rows.append([group, str(seeds), "", "", "none: an interval needs --seeds 2 or more"])
+            continue
+        found = gains(bars[worse]["trials"], bars[better]["trials"])
+        bars[better]["gains"] = {key: gain._asdict() | {"verdict": gain.verdict} for key, gain in found.items()}
+        for key, gain in found.items():
+            unit, form = MEASURES[key]
+            interval = "{} ({} to {})".format(*(format(value, form) for value in gain))
+            rows.append([group, str(seeds), unit, interval, gain.verdict])
+    return rows

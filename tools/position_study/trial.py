@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +10,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from solver.arc.tasks import Pair
+from solver.learning.precision import autocast, fast_dtype
 from solver.models.compact.muon import Muon
 from tools.position_study.data import Split
 from tools.position_study.plan import PRETRAINED, Arm, Scale
@@ -19,7 +19,7 @@ from tools.position_study.tokens import MOST_TOKENS, PAD, encode
 from tools.position_study.transformer import Layer, Transformer, Translator
 
 SORTED_BATCHES = 8  # are drawn together and sorted by length, to save padding
-PRETRAINED_RATE, WARM_UP = 3e-4, 0.05
+TEST_BATCH, WARM_UP = 50, 0.05
 
 
 class Trial(NamedTuple):
@@ -30,12 +30,14 @@ class Trial(NamedTuple):
 
 
 def run_trial(trial: Trial, scale: Scale, pairs: Split, device: str) -> dict[str, float]:
-    start, arm = time.monotonic(), trial.arm
+    """`scale` is the trial's own. Its seed sets the starting weights and the batches, alike in every arm."""
+    start, arm = time.process_time(), trial.arm
     torch.manual_seed(trial.seed)
     model: Translator
+    where, dtype = torch.device(device), torch.float32
     if arm.size == PRETRAINED:
-        model = Pretrained(arm, str(trial.pretrained))
-        scale = replace(scale, steps=scale.pretrained_steps, rate=PRETRAINED_RATE, matrix_rate=0)
+        model = Pretrained(arm, str(trial.pretrained), scale.dropout)
+        dtype = torch.bfloat16 if fast_dtype(where) == torch.bfloat16 else dtype  # T5 overflows in float16
     else:
         model = Transformer(arm, scale.shape(arm.size))
     optimisers = _optimisers(model.to(device).train(), scale)
@@ -45,13 +47,16 @@ def run_trial(trial: Trial, scale: Scale, pairs: Split, device: str) -> dict[str
         for group, peak in peaks if scale.scheduled else ():
             group["lr"] = peak * min(progress / WARM_UP, 1, 2 * (1 - progress))
         model.zero_grad()
-        model(*_tokens(batch, arm, device)).backward()
+        with autocast(where, dtype):
+            loss = model(*_tokens(batch, arm, device))
+        loss.backward()
         torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
         for optimiser in optimisers:
             optimiser.step()
     longest = min(2 * encode([pair.output for pair in pairs.training], arm.bracketed).shape[1], MOST_TOKENS)
-    scores = _test(model.eval(), pairs.held_out, arm, scale.batch, longest, device)
-    return scores | {"pairs": len(pairs.training), "seconds": time.monotonic() - start}
+    with autocast(where, dtype):
+        scores = _test(model.eval(), pairs.held_out, arm, longest, device)
+    return scores | {"pairs": len(pairs.training), "cpu_seconds": time.process_time() - start}
 
 
 def _optimisers(model: Translator, scale: Scale) -> list[torch.optim.Optimizer]:
@@ -77,10 +82,10 @@ def _batches(pairs: Sequence[Pair], size: int, rng: np.random.Generator) -> Iter
 
 
 @torch.no_grad()
-def _test(model: Translator, pairs: list[Pair], arm: Arm, size: int, longest: int, device: str) -> dict[str, float]:
+def _test(model: Translator, pairs: list[Pair], arm: Arm, longest: int, device: str) -> dict[str, float]:
     """Exact match by decoding from the input alone, in percent, and the loss given the true beginnings."""
     exact, loss = 0.0, 0.0
-    for batch in _by_length(pairs, size):
+    for batch in _by_length(pairs, TEST_BATCH):
         source, target = _tokens(batch, arm, device)
         written = model.write(source, longest)
         written = F.pad(written, (0, target.shape[1] - written.shape[1]), value=PAD)  # or cut to that length

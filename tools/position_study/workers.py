@@ -11,6 +11,7 @@ import torch
 from tqdm import tqdm
 
 from solver.arc.files import write_atomically
+from solver.workers.processes import keep_freed_memory
 from tools.position_study.data import Split
 from tools.position_study.plan import Scale
 from tools.position_study.trial import Trial, run_trial
@@ -40,6 +41,7 @@ def _take_device(free: "multiprocessing.SimpleQueue[str]") -> None:
     global _device
     _device = free.get()
     torch.set_num_threads(1)
+    keep_freed_memory()
 
 
 def _work(job: Job) -> None:
