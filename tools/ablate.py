@@ -15,6 +15,8 @@ from solver.arc.files import FileKind, prepare_output, write_atomically
 from solver.cli.options import number
 from solver.models.catalogue import PRESETS
 from solver.models.headers import read_header, shipped_weights
+from solver.models.paper.config import ViTConfig
+from solver.models.settings import Config
 from solver.reports import charts
 from solver.reports.kinds import CHART
 from tools.evaluate.arms import parse_arm
@@ -30,7 +32,6 @@ class Variant(NamedTuple):
 
 
 RANDOM = Variant("--steps 0")
-_SMALL_CANVAS = "--set canvas=32 patch=1 scale=1 translation=none"
 
 # Each is compared with its first variant. Those that need no offline training come first.
 SHARED = {
@@ -40,26 +41,11 @@ SHARED = {
     "pairs": {"all": Variant("")} | {f"{n} a source": Variant(f"--pairs-per-task {n}") for n in (100, 10, 3)},
     "tasks": {"all": Variant("")} | {f"{n}": Variant(f"--limit {n}") for n in (80, 16)} | {"0": RANDOM},
 }
-BY_FAMILY = {
-    "compact": {
-        "positions": {
-            "learned and 2D rotary": Variant(""),
-            "learned": Variant("--set rotary=none"),
-            "2D sinusoidal": Variant("--set absolute=2d rotary=none"),
-            "2D rotary": Variant("--set absolute=none"),
-        },
-    },
-    "vit": {
-        "priors": {
-            "1D positions": Variant(f"{_SMALL_CANVAS} absolute=1d rotary=1d"),
-            "+ 2D absolute": Variant(f"{_SMALL_CANVAS} rotary=1d"),
-            "+ 2D rotary": Variant(_SMALL_CANVAS),
-            "+ 2x2 patches": Variant("--set scale=2 translation=pixel"),
-            "+ translation": Variant("--set scale=2"),
-            "+ scale": Variant(""),
-            "all, with 1D rotary": Variant("--set rotary=1d"),
-        },
-    },
+POSITIONS = {
+    "learned and 2D rotary": Variant(""),
+    "learned": Variant("--set rotary=none"),
+    "2D sinusoidal": Variant("--set absolute=2d rotary=none"),
+    "2D rotary": Variant("--set absolute=none"),
 }
 BACKBONES = {name: Variant(f"--model {name}") for name, config in PRESETS.items() if config.family != "compact"}
 COLUMNS = ["Ablation", "Variant", "pass@2", "pass@1", "pass@2 less the first (95%)"]
@@ -67,8 +53,24 @@ UNTRAINED_WEIGHTS = FileKind("a file of random weights", lambda path: not read_h
 NO_TRAINING = ["views", "offline", "scope"]
 
 
-def ablations(family: str) -> dict[str, dict[str, Variant]]:
-    return SHARED | BY_FAMILY.get(family, {}) | ({} if family == "compact" else {"backbones": BACKBONES})
+def priors(config: ViTConfig) -> dict[str, Variant]:
+    """The first three have a pixel for each of the model's patches, so that all have as many tokens."""
+    unpatched = f"--set canvas={config.canvas // config.patch} patch=1 scale=1 translation=none"
+    return {
+        "1D positions": Variant(f"{unpatched} absolute=1d rotary=1d"),
+        "+ 2D absolute": Variant(f"{unpatched} rotary=1d"),
+        "+ 2D rotary": Variant(unpatched),
+        f"+ {config.patch}x{config.patch} patches": Variant(f"--set scale={config.patch} translation=pixel"),
+        "+ translation": Variant(f"--set scale={config.patch}"),
+        "+ scale": Variant(""),
+        "all, with 1D rotary": Variant("--set rotary=1d"),
+    }
+
+
+def ablations(config: Config) -> dict[str, dict[str, Variant]]:
+    if config.family == "compact":
+        return SHARED | {"positions": POSITIONS}
+    return SHARED | ({"priors": priors(config)} if isinstance(config, ViTConfig) else {}) | {"backbones": BACKBONES}
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -94,7 +96,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def ablate(options: argparse.Namespace) -> None:
-    known = ablations(read_header(options.weights).config.family)
+    known = ablations(read_header(options.weights).config)
     allowed = list(known) if options.train else NO_TRAINING
     if refused := set(options.ablations or ()) - set(allowed):
         raise InputError(

@@ -1,5 +1,6 @@
 import json
 import shlex
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,14 +15,26 @@ from tools.evaluate.arms import parse_arm
 from tools.outputs import results_with, table_headed
 
 
+def training_options(text):
+    return train.make_parser().parse_args(["--data", "x", "--out", "y", *shlex.split(text)])
+
+
 @pytest.mark.parametrize("preset", ["compact", "vit-6m", "unet-7m"])
 def test_every_variant_is_made_of_existing_options(preset):
-    for variants in ablate.ablations(PRESETS[preset].family).values():
+    for variants in ablate.ablations(PRESETS[preset]).values():
         for training, solving in variants.values():
-            options = train.make_parser().parse_args(["--data", "x", "--out", "y", *shlex.split(training or "")])
+            options = training_options(training or "")
             config, _ = offline_method(PRESETS[preset], dict(options.settings), on_gpu=False, has_weights=False)
             assert all(str(getattr(config, name)) == value for name, value in options.settings)
             assert parse_arm(f"a={solving}").options["joint"] == ("--joint" in solving)
+
+
+@pytest.mark.parametrize("canvas", [24, 64])
+def test_every_rung_of_the_priors_has_as_many_patches_as_the_given_model(canvas):
+    given = replace(PRESETS["vit-6m"], canvas=canvas)
+    rungs = [given.changed(dict(training_options(one.training).settings)) for one in ablate.priors(given).values()]
+    assert {rung.canvas / rung.patch for rung in rungs} == {canvas / 2}
+    assert len(set(rungs)) == 7
 
 
 def test_an_ablation_trains_the_same_model_and_leaves_a_table_and_a_chart(tmp_path, tiny_weights, monkeypatch, cli):
