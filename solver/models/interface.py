@@ -97,6 +97,10 @@ class Model(nn.Module, ABC):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    def embedding_ids(self, task_ids: Sequence[str]) -> list[str]:
+        """The rows that the task tables need for these tasks."""
+        return list(task_ids)
+
     def set_tasks(self, task_ids: Sequence[str]) -> None:
         """Give the task tables one row per id. An id that has a row keeps it."""
         known = {task_id: row for row, task_id in enumerate(self.task_ids)}

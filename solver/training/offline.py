@@ -73,8 +73,9 @@ class OfflineRun:
         self.seed = stage_seed(plan.seed, len(start.history))
         torch.manual_seed(np.random.default_rng([self.seed, self.rank, self.progress.steps]).integers(2**63))
         model, training = start.model, data.training
-        self.saver = Saver(plan, start, training.task_ids())
-        model.set_tasks(training.task_ids())
+        task_ids = training.task_ids()
+        self.saver = Saver(plan, start, embedding_ids := model.embedding_ids(task_ids))
+        model.set_tasks(embedding_ids)
         model.to(device)
         self.dataset = Dataset(training, model.task_ids)
         recipe = plan.recipe
@@ -86,7 +87,7 @@ class OfflineRun:
         )
         self.trainer.restore(start.optimiser_state, self.progress.steps)
         log.info(
-            f"Training a {plan.config.family} model on {len(training):,} pairs of {len(model.task_ids)} tasks, "
+            f"Training a {plan.config.family} model on {len(training):,} pairs of {len(task_ids)} tasks, "
             f"with {self.processes} process{'es' * (self.processes > 1)} on {device.type}"
             f"{f', up to step {plan.steps:,}' if plan.steps else ''}."
         )

@@ -17,7 +17,8 @@ def causes(exams: Sequence[Exam], results: Sequence[TaskResult]) -> Counter[str]
     counts: Counter[str] = Counter()
     for exam, result in zip(exams, results, strict=True):
         # As if the solver did not look up the answer to a demo that it is asked for.
-        ranked = rank(exam.task, [only(candidates, (NETWORK, SEARCH)) for candidates in result.candidates])
+        own = [only(candidates, (NETWORK, SEARCH)) for candidates in result.candidates]
+        ranked = rank(exam.task, own, likelihoods=result.likelihoods)
         questions = [([one.grid for one in test], answer) for test, answer in zip(ranked, exam.answers, strict=True)]
         fitted = all(rank_of(answer, grids) == 1 for grids, answer in questions[exam.unseen.stop :])
         for grids, answer in questions[exam.unseen]:

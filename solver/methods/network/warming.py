@@ -48,14 +48,14 @@ def _step(config: TTTConfig, examples: Examples, threads: int) -> None:
     from solver.learning.loop import Trainer, by_steps
     from solver.learning.precision import fast_dtype
     from solver.methods.network.method import torch_threads, warming_up
-    from solver.models.compact.batches import _batch_of
+    from solver.models.compact.batches import batch_of
     from solver.models.families import build_model
     from solver.models.interface import Draw
 
     assert isinstance(config.config, CompactConfig)
     cells, firsts = blank_cells(examples.frames, 0)
     cells.ranks[:] = 0
-    draw = Draw([_batch_of(cells, firsts, examples, ROWS, VIEWS, config.config.landmarks, 0)], 1)
+    draw = Draw([batch_of(cells, firsts, examples, ROWS, VIEWS, config.config.landmarks, 0)], 1)
     with torch_threads(threads), warming_up():
         model = build_model(config.config, ["warm-up"])
         backward = Backward(model, fast_dtype(torch.device("cpu")), config.recipe.dropout)

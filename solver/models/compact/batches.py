@@ -5,18 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
+from solver.arc.tasks import COLOURS
 from solver.grids.views import Views, composition_table, draw_views
 from solver.models.compact.chunks import CHUNK, chunks_needed
 from solver.models.compact.config import CompactRecipe
+from solver.models.compact.inputs.drafts import CHANCES, changes, describe_drafts, thin_drafts
 from solver.models.compact.inputs.packing import PADDING_RANK, Cells, pack
 from solver.models.compact.inputs.stock import VERSIONS, Stock, fits_a_stock
 from solver.models.compact.inputs.table import links_of
-from solver.models.examples import Examples
+from solver.models.examples import NO_COLOUR, Examples
 from solver.models.interface import Batch, Draw, Stream
 
 SMALL_GRID_BIAS = 0.75  # a pair is drawn in proportion to its cost to the power of minus this
 FULL_GROUP = 100  # groups with fewer pairs are drawn less often, so that they are not memorised
 STOCKED_CELLS = 8192  # batches of this size, if they have few examples to draw from, are copied from a stock
+PART_COLOUR = 1  # the role in which a part keeps what it says of its colour
 _COMPOSITIONS = composition_table()
 _NEAR, _FAR = len(links_of("near")), len(links_of("far"))
 
@@ -25,6 +28,9 @@ _NEAR, _FAR = len(links_of("near")), len(links_of("far"))
 class CellBatch(Batch):
     """B examples in C chunks of N cells in all, with K landmarks each. See `Cells` for the per-cell fields."""
 
+    parts: Tensor  # (B, P) the rows of the task tables that an example's embedding is made of
+    shares: Tensor  # (B, P) their weights; zero on padding
+    part_roles: Tensor  # (B, P, 10) which of a part's roles goes to each colour
     orientations: Tensor  # (B, 8) which part of the task embedding each part becomes under the view's symmetry
     originals: Tensor  # (B, 10) what each colour was before the view's recolouring
     landmarks: Tensor  # (B, K) the cells that can be attended to
@@ -44,10 +50,26 @@ def make_batch(
     examples: Examples, rows: np.ndarray, views: Views, landmarks: int, chunks: int = 0, spare: int = 0
 ) -> CellBatch:
     """Padded to at least `chunks`, and with `spare` further examples that own no cell."""
-    return _batch_of(*pack(examples, rows, views, chunks), examples, rows, views, landmarks, spare)
+    cells, firsts = pack(examples, rows, views, chunks)
+    if examples.has_drafts:
+        describe_drafts(changes(cells), cells, firsts, examples.frames[rows], views.symmetry)
+    return batch_of(cells, firsts, examples, rows, views, landmarks, spare)
 
 
-def _batch_of(
+def _embeddings(examples: Examples, rows: np.ndarray, views: Views) -> dict[str, np.ndarray]:
+    parts, colours, counts = (array[examples.pairs.group[rows]] for array in examples.parts)
+    named, each = np.where(colours == NO_COLOUR, PART_COLOUR, colours)[..., None], np.arange(COLOURS)
+    return {
+        "task": examples.task[rows],
+        "parts": parts,
+        "shares": ((np.arange(parts.shape[1]) < counts[:, None]) / np.sqrt(counts[:, None])).astype(np.float32),
+        "part_roles": np.where(each == named, PART_COLOUR, np.where(each == PART_COLOUR, named, each)),
+        "orientations": _COMPOSITIONS[views.symmetry],
+        "originals": np.argsort(views.colours, axis=1),
+    }
+
+
+def batch_of(
     cells: Cells, firsts: np.ndarray, examples: Examples, rows: np.ndarray, views: Views, landmarks: int, spare: int
 ) -> CellBatch:
     owner = np.searchsorted(firsts, np.arange(0, len(cells.ranks), CHUNK), side="right") - 1
@@ -57,10 +79,7 @@ def _batch_of(
     # Between weighing cells alike, which neglects small outputs, and weighing examples alike.
     output_cells = np.maximum(examples.pairs.shapes[rows, 2:].prod(axis=1), 9)
     weight = (output_cells**-0.5)[cell_owner] * (cells.ranks != PADDING_RANK)
-    per_example = {
-        "task": examples.task[rows],
-        "orientations": _COMPOSITIONS[views.symmetry],
-        "originals": np.argsort(views.colours, axis=1),
+    per_example = _embeddings(examples, rows, views) | {
         "landmarks": by_rank[firsts[:, None] + np.arange(landmarks) * is_landmark],
         "is_landmark": is_landmark,
     }
@@ -86,6 +105,7 @@ class CellSampler:
 
     def __init__(self, examples: Examples, recipe: CompactRecipe, stream: Stream, landmarks: int) -> None:
         self._examples, self._stream, self._landmarks = examples, stream, landmarks
+        self._drafts = recipe.drafts * (examples.pairs.shapes[:, :2] == examples.pairs.shapes[:, 2:]).all(axis=1)
         self._passes = range(stream.rank * recipe.passes, (stream.rank + 1) * recipe.passes)
         self._costs = chunks_needed(examples.frames)
         self._chunks = max(recipe.batch_cells // CHUNK, int(self._costs.max()))
@@ -110,9 +130,19 @@ class CellSampler:
                 packed = self.stock.pack(rows, views, rng.integers(VERSIONS, size=len(rows)), chunks)
             else:
                 packed = pack(self._examples, rows, views, chunks)
-            passes.append(_batch_of(*packed, self._examples, rows, views, self._landmarks, spare))
+            if self._drafts[rows].any():
+                self._add_drafts(*packed, rows, views, rng)
+            passes.append(batch_of(*packed, self._examples, rows, views, self._landmarks, spare))
             examples += len(rows)
         return Draw(passes, examples)
+
+    def _add_drafts(
+        self, cells: Cells, firsts: np.ndarray, rows: np.ndarray, views: Views, rng: np.random.Generator
+    ) -> None:
+        chances = rng.random((len(rows), CHANCES)) * (rng.random(len(rows)) < self._drafts[rows])[:, None]
+        drafts, placed = changes(cells), (cells, firsts, self._examples.frames[rows], views.symmetry)
+        thin_drafts(drafts, *placed, chances)
+        describe_drafts(drafts, *placed)
 
     def _choose(self, rng: np.random.Generator) -> np.ndarray:
         drawn = np.searchsorted(self._thresholds, rng.random(self._draws))

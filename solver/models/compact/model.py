@@ -8,13 +8,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from solver.arc.parts import part_ids
 from solver.arc.tasks import COLOURS
 from solver.grids.views import SYMMETRIES, draw_views, unchanged_views, undo_view, viewed_shape
 from solver.models.compact.batches import CellBatch, CellSampler, make_batch
 from solver.models.compact.chunks import CHUNK, chunks_needed
 from solver.models.compact.config import CompactConfig, CompactRecipe
 from solver.models.compact.decoding import likeliest_grid, unviewed_cells
-from solver.models.compact.inputs.table import CODE_VALUES, CODES, INPUTS, code_at
+from solver.models.compact.inputs.table import CODE_VALUES, CODES, INPUTS, code_at, link_at
 from solver.models.compact.layers import AttentionBlock, BatchContext, CopyHead, LinkBlock
 from solver.models.compact.muon import Muon
 from solver.models.compact.ops import chunked, embed
@@ -30,9 +31,19 @@ def _one_hot_axis(codes: Sequence[str]) -> InputAxis:
     return InputAxis(1, segments | {"padding": -sum(segments.values()) % 32})
 
 
+def _mixed(table: Tensor, batch: CellBatch, by_colour: bool = False) -> Tensor:
+    """Each example's row: the table's mean, plus a share of how each of its parts differs from that."""
+    mean = table.detach().mean(0)
+    differences = table.index_select(0, batch.parts.flatten()).unflatten(0, batch.parts.shape) - mean  # (B, P, ...)
+    if by_colour:
+        differences = differences.take_along_dim(batch.part_roles[..., None], dim=2)
+    return mean + (differences * batch.shares.view(*batch.shares.shape, *[1] * mean.ndim)).sum(1)
+
+
 FEATURES = _one_hot_axis(INPUTS["codes"]).length
 CODE_STARTS = np.cumsum([0, *CODE_VALUES.values()])  # among the features; the last is where the padding starts
 PLACE_CODES = code_at("row.on_canvas"), code_at("column.on_canvas")
+ROLE_SOURCES = [len(INPUTS["links"]), link_at("draft")]  # a cell sees the roles of these colours: its own, its draft's
 PREDICTION_CHUNKS = 128  # about how many go through the network at once
 LEAST_VOTE = 0.05  # a vote weighs this much more than the probability of its grid
 
@@ -49,7 +60,7 @@ class CompactModel(Model):
         self.register_buffer("field_starts", torch.from_numpy(CODE_STARTS[:-1].copy()), persistent=False)
         self.embed = nn.Linear(FEATURES, config.width, bias=False)
         nn.init.normal_(self.embed.weight, std=CODES**-0.5)
-        self.embed_role = nn.Linear(config.role_width, config.width, bias=False)
+        self.embed_role = nn.Linear(config.role_width, len(ROLE_SOURCES) * config.width, bias=False)
         self.film = nn.Linear(config.task_width, (len(config.blocks) + 1) * 2 * config.width)
         self.blocks = nn.ModuleList(self._block(kind) for kind in config.blocks)
         self.head = CopyHead(config.width, config.role_width)
@@ -62,20 +73,27 @@ class CompactModel(Model):
         return LinkBlock(config.width, config.hidden, link_width, config.pool_width, far=kind == "f")
 
     def input_axes(self, inputs: Inputs) -> dict[str, InputAxis]:
-        axes = {"embed.weight": _one_hot_axis(inputs["codes"])}
+        roles = ["own colour", *(f"link {name}" for name in inputs["links"] if name == "draft")]
+        axes = {
+            "embed.weight": _one_hot_axis(inputs["codes"]),
+            "embed_role.weight": InputAxis(0, dict.fromkeys(roles, self.config.width)),
+        }
         for prefix, module in self.named_modules():
             if isinstance(module, LinkBlock | CopyHead):
                 axes |= {f"{prefix}.{name}": axis for name, axis in module.input_axes(inputs).items()}
         return axes
+
+    def embedding_ids(self, task_ids: Sequence[str]) -> list[str]:
+        return part_ids(task_ids)
 
     def viewed_tasks(self, batch: CellBatch) -> tuple[Tensor, Tensor]:
         """Each example's task vector (B, E) and colour roles (B, 10, R), turned and recoloured as its view is.
 
         So what is learnt under one view holds under all, and no view needs an embedding of its own.
         """
-        fixed, turning = self.task_vectors.index_select(0, batch.task).chunk(2, dim=1)
+        fixed, turning = _mixed(self.task_vectors, batch).chunk(2, dim=1)
         turned = turning.unflatten(1, (SYMMETRIES, -1)).take_along_dim(batch.orientations[..., None], dim=1)
-        roles = self.task_roles.index_select(0, batch.task).take_along_dim(batch.originals[..., None], dim=1)
+        roles = _mixed(self.task_roles, batch, by_colour=True).take_along_dim(batch.originals[..., None], dim=1)
         return torch.cat([fixed, turned.flatten(1)], dim=1), roles
 
     def logits(self, batch: CellBatch, dropout: float = 0.0, attended: list[Tensor] | None = None) -> Tensor:
@@ -89,7 +107,9 @@ class CompactModel(Model):
         *block_films, head_film = films.unbind()
 
         x = self._embed(batch.codes, context)  # (N, D)
-        x = x + torch.bmm(chunked(context.colours), context.per_chunk(self.embed_role(roles))).flatten(0, 1)
+        colours = torch.cat([context.colours_at(source) for source in ROLE_SOURCES], dim=1)  # (N, 20)
+        meanings = torch.cat(self.embed_role(roles).split(self.config.width, dim=2), dim=1)  # (B, 20, D)
+        x = x + torch.bmm(chunked(colours), context.per_chunk(meanings)).flatten(0, 1)
         for block, film in zip(self.blocks, block_films, strict=True):
             x = block(x, film, context)
         return self.head(x, head_film, roles, context)
