@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 
 from solver import __version__
 from solver.arc.errors import InputError, SolverError
-from solver.cli import check_varc, explain, import_varc, merge, pack, report, score, solve, task_map, train
+from solver.cli import check_varc, explain, import_varc, merge, pack, report, sample, score, solve, task_map, train
 from solver.workers.ranks import torchrun_rank
 
 COMMANDS = {
@@ -21,6 +21,7 @@ COMMANDS = {
     "map": task_map,
     "train": train,
     "pack": pack,
+    "sample": sample,
     "import-varc": import_varc,
     "check-varc": check_varc,
 }
