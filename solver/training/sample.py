@@ -14,6 +14,7 @@ from solver.arc.corpus import PACKED, pack_corpus
 from solver.arc.errors import InputError, SolverError
 from solver.arc.files import prepare_output, write_atomically
 from solver.arc.pairs import PairTable
+from solver.arc.parts import PREFIX, SEPARATOR
 from solver.arc.sources import Source
 from solver.arc.tasks import MAX_SIDE
 from solver.programs.sampling.sampler import Inputs, sample_tasks
@@ -81,7 +82,7 @@ def load_inputs(data: Sequence[Source], least: int, task_limit: int | None, pair
 def _sample_shard(sources: Sequence[Inputs], numbers: range, pairs: int, seed: int) -> PairTable:
     tasks = zip(numbers, sample_tasks(Random(f"{seed}-{numbers.start}"), sources, pairs), strict=False)
     return PairTable.from_groups(
-        [("+".join([f"sampled-{seed}-{number:07}", *task.parts]), task.pairs) for number, task in tasks]
+        [(SEPARATOR.join([f"{PREFIX}{seed}-{number:07}", *task.parts]), task.pairs) for number, task in tasks]
     )
 
 
