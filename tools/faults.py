@@ -26,6 +26,7 @@ import solver
 from solver import cli
 from solver.arc.submission import best_attempts
 from solver.methods.interface import Watcher
+from solver.methods.network.config import NetworkConfig
 from solver.methods.search import SearchConfig
 from solver.solving import pool, record
 from solver.solving.request import METHODS
@@ -45,23 +46,23 @@ def serve(pipe: Connection, *arguments: Any) -> None:
 
     def unlucky(methods: Any, seed: int, order: Any, watcher: Watcher) -> Any:
         due = min(Path(os.environ[FOLDER]).glob(f"{order.tasks[0].id}.*"), default=None)
-        return attempt(methods, seed, order, _Striker(watcher, due, methods[-1].name) if due else watcher)
+        return attempt(methods, seed, order, _Striker(watcher, due) if due else watcher)
 
     with mock.patch.object(worker, "attempt", unlucky):
         worker.serve(pipe, *arguments)
 
 
 class _Striker(Watcher):
-    """Strikes at one beat of the last method in an order: in training, or else in the search."""
+    """Strikes at one beat of training or, if the fault's number is odd, of any search that comes first."""
 
-    def __init__(self, heartbeat: Watcher, due: Path, last_method: str) -> None:
-        self._heartbeat, self._due, self._last_method = heartbeat, due, last_method
+    def __init__(self, heartbeat: Watcher, due: Path) -> None:
+        self._heartbeat, self._due = heartbeat, due
         self._beats: Iterator[int] | None = None
         self._model: Any = None
 
     def turn_of(self, method: str) -> None:
         self._heartbeat.turn_of(method)
-        if method == self._last_method == SearchConfig.name:
+        if method == SearchConfig.name and int(self._due.suffixes[-3][1:]) % 2:
             self._beats = count()
 
     def began(self, run: Any) -> None:
@@ -136,7 +137,7 @@ class Trial:
         if stop != signal.SIGKILL:  # after which the rerun must bring back what only the record has
             submission = json.loads(self.out.read_bytes())
             for task_id, result in {entry.task_id: entry.result for entry in self.entries() if entry.submitted}.items():
-                if result.status is solver.Status.TRAINED and submission[task_id] != result.attempts:
+                if result.answered and all(result.candidates) and submission[task_id] != result.attempts:
                     yield f"the recorded answer to {task_id} is not in the submission"
 
     def entries(self) -> list[record.Entry]:
@@ -168,7 +169,7 @@ def main() -> int:
         with tempfile.TemporaryDirectory() as name:
             tasks = [pool_of_tasks[index] for index in rng.choice(len(pool_of_tasks), 12, replace=False)]
             trial = Trial(Path(name), tasks, options.budget, options.methods)
-            for number in range(10):
+            for number in range(10) if NetworkConfig.name in options.methods else range(1, 20, 2):
                 (trial.folder / f"{rng.choice(trial.ids)}.{number}.{rng.choice(KINDS)}.{rng.integers(3)}").touch()
             stop = STOPS[trials % len(STOPS)]
             found = [*(trial.run(stop, rng.uniform(0.2, 0.6) * options.budget) if stop else []), *trial.run()]

@@ -116,7 +116,10 @@ class Schedule:
         return Allowance(max(own * job.cost / (job.cost + further_cost), min(shortest, own)), may_settle=True)
 
     def retry(self, job: Job, failure: Failure) -> bool:
-        """Note the failure, and put the job first in line unless every method has had all its attempts."""
+        """Note the failure, and put the job back unless every method has had all its attempts.
+
+        One that has hung goes last, since the longer wait for it may take all the time that is left.
+        """
         job.failures.append(failure)
         if job.count(failure.fault) >= ATTEMPTS.get(failure.fault, USUAL_ATTEMPTS):
             names = [method.name for method in self.methods_of(job)]
@@ -124,7 +127,7 @@ class Schedule:
                 return False
             job.without += (failure.stage,)
             job.given_up.append(failure)
-        self._put_back(job, first=True)
+        self._put_back(job, first=not job.count(Fault.HUNG))
         return True
 
     def cancel(self, job: Job) -> None:

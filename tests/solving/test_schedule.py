@@ -10,6 +10,7 @@ from solver.models.settings import ttt_configs
 from solver.solving.effort import Effort
 from solver.solving.results import Status, TaskResult
 from solver.solving.schedule import Job, Schedule
+from solver.workers.faults import Failure, Fault
 
 
 def simulate(costs, workers, budget=600, taken=lambda seconds: seconds):
@@ -55,6 +56,14 @@ def test_the_last_tasks_end_in_time_even_if_every_task_overruns():
 def test_a_budget_that_cannot_reach_every_task_goes_to_the_cheapest():
     shares, _ = simulate(range(100, 0, -1), 1, budget=12)
     assert shares.tolist() == [[cost, NetworkConfig.shortest_seconds] for cost in range(1, 11)]
+
+
+@pytest.mark.parametrize(("fault", "place"), [(Fault.DIED, 0), (Fault.HUNG, 2)])
+def test_a_task_is_tried_again_at_once_unless_it_might_hold_up_the_others(fault, place):
+    schedule = Schedule([Job([None]) for _ in range(3)], Effort(budget=60))
+    job, _ = schedule.take(0, "cpu", [])
+    assert schedule.retry(job, Failure(fault, ""))
+    assert schedule.waiting.index(job) == place
 
 
 def test_a_task_may_settle_unless_its_time_would_go_unused():
