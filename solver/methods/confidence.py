@@ -6,7 +6,6 @@ The model is a conditional logit over the candidates and "none of them". `python
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -14,7 +13,6 @@ import numpy as np
 
 from solver.arc.submission import Candidate
 from solver.arc.tasks import Task
-from solver.grids.traits import Expectations
 from solver.methods.evidence import Evidence, Features, origin_of
 from solver.methods.likelihood import Likelihood
 from solver.methods.voting import DEMO, NETWORK
@@ -48,16 +46,16 @@ def rank(
     likelihoods: Sequence[Likelihood] = (),
 ) -> list[list[Candidate]]:
     """Each test input's pooled candidates with their confidence, best first. The network alone keeps its order."""
-    expectations, coefficients, ranked = Expectations(task.demos), model or shipped_coefficients(), []
+    coefficients, ranked = model or shipped_coefficients(), []
     for test, candidates in enumerate(pooled):
-        evidence, (judged, rest) = Evidence(task, expectations, test, candidates, likelihoods), contenders(candidates)
+        evidence, (judged, rest) = Evidence(task, test, candidates, likelihoods), contenders(candidates)
         logits = [math.sumprod(evidence.features(one), coefficients) + _demo_logit(one) for one in judged]
         chances = probabilities(np.array(logits)).tolist()
         order = list(range(len(judged)))
         if any(origin.method != NETWORK for one in judged for origin in one.origins):
             order.sort(key=lambda index: -logits[index])
-        ranked.append([replace(judged[index], confidence=chances[index]) for index in order])
-        ranked[-1] += [replace(one, confidence=0.0) for one in rest]
+        rated = [*((judged[index], chances[index]) for index in order), *((one, 0.0) for one in rest)]
+        ranked.append([Candidate(one.grid, one.share, one.origins, chance) for one, chance in rated])
     return ranked
 
 

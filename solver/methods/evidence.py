@@ -9,8 +9,8 @@ import numpy as np
 
 from solver.arc.submission import Candidate, Origin
 from solver.arc.tasks import COLOURS, Grid, Task
-from solver.grids.traits import Expectations
 from solver.methods.likelihood import Likelihood, surprise
+from solver.methods.oddity import oddity
 from solver.methods.voting import NETWORK, OWN, SEARCH
 
 HALF_MATURE_VIEWS = 4.0
@@ -51,14 +51,9 @@ class Evidence:
     """On one test input."""
 
     def __init__(
-        self,
-        task: Task,
-        expectations: Expectations,
-        test: int,
-        candidates: Sequence[Candidate],
-        likelihoods: Sequence[Likelihood] = (),
+        self, task: Task, test: int, candidates: Sequence[Candidate], likelihoods: Sequence[Likelihood] = ()
     ) -> None:
-        self._expectations, self._question, self._demos = expectations, task.test_inputs[test], task.demos
+        self._task, self._test = task, test
         votes = [(one.grid, origin) for one in candidates if (origin := origin_of(one, NETWORK))]
         views = votes[0][1].views if votes else 0.0
         self._maturity, self._likelihood = views / (views + HALF_MATURE_VIEWS), likelihoods[test] if likelihoods else ()
@@ -70,7 +65,7 @@ class Evidence:
 
     def features(self, candidate: Candidate) -> Features:
         network, program = origin_of(candidate, NETWORK), origin_of(candidate, SEARCH)
-        found = {"oddity": math.log1p(len(self._expectations.broken(self._question, candidate.grid)))}
+        found = {"oddity": math.log1p(oddity(self._task, self._test, candidate.grid))}
         if network:
             found |= {
                 "network": 1,
@@ -98,11 +93,12 @@ class Evidence:
 
     @cached_property
     def _for_programs(self) -> dict[str, float]:
-        changed = sum(np.count_nonzero(a != b) if a.shape == b.shape else b.size for a, b in self._demos)
+        demos, question = self._task.demos, self._task.test_inputs[self._test]
+        changed = sum(np.count_nonzero(a != b) if a.shape == b.shape else b.size for a, b in demos)
         return {
-            "log_demos": math.log(len(self._demos) / USUAL_DEMOS),
-            "log_change": math.log((changed + 1) / sum(demo.input.size for demo in self._demos) / USUAL_CHANGE),
-            "log_colours": math.log(np.count_nonzero(np.bincount(self._question.ravel())) / USUAL_COLOURS),
+            "log_demos": math.log(len(demos) / USUAL_DEMOS),
+            "log_change": math.log((changed + 1) / sum(demo.input.size for demo in demos) / USUAL_CHANGE),
+            "log_colours": math.log(np.count_nonzero(np.bincount(question.ravel())) / USUAL_COLOURS),
         }
 
     def _surprise(self, grid: Grid) -> float:

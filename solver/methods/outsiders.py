@@ -9,7 +9,7 @@ import numpy as np
 
 from solver.arc.submission import ATTEMPTS, Attempts, Candidate, Origin, Submission
 from solver.arc.tasks import COLOURS, MAX_SIDE, Grid, Task
-from solver.grids.traits import Expectations
+from solver.methods.oddity import oddity
 from solver.methods.voting import GridKey, grid_key
 
 PRIOR_TRUST, PRIOR_TESTS = 0.5, 2.0  # in a solver whose grids are like the demos; how many tests that is worth
@@ -34,10 +34,9 @@ class Outsiders:
         self._duels: Counter[tuple[str, bool]] = Counter()  # by solver, and whether it held its own
         for task in tasks:
             if given := {name: tests for name, submission in submissions.items() if (tests := submission.get(task.id))}:
-                expectations = Expectations(task.demos)
                 self._attempts[task.id] = [
-                    {name: _read(tests[test], question, expectations) for name, tests in given.items() if tests[test:]}
-                    for test, question in enumerate(task.test_inputs)
+                    {name: _read(task, test, tests[test]) for name, tests in given.items() if tests[test:]}
+                    for test in range(len(task.test_inputs))
                 ]
                 self._duels.update(duel for test in self._attempts[task.id] for duel in _duels(task, test))
 
@@ -73,13 +72,13 @@ class Outsiders:
         return max(self.trusts[name] * SECOND_ATTEMPT**place * (not attempt.is_placeholder), LEAST_TRUST)
 
 
-def _read(attempts: Attempts, question: Grid, expectations: Expectations) -> list[_Attempt]:
+def _read(task: Task, test: int, attempts: Attempts) -> list[_Attempt]:
     """Those that differ and are within ARC's limits, with placeholders last."""
     grids = (np.array(attempts[key], np.uint8) for key in ATTEMPTS if key in attempts)
     found = []
     for grid in {grid_key(grid): grid for grid in grids if max(grid.shape) <= MAX_SIDE}.values():
-        oddity = len(expectations.broken(question, grid))
-        found.append(_Attempt(grid, oddity, oddity > 0 and (np.ptp(grid) == 0 or np.array_equal(grid, question))))
+        lacking, is_trivial = oddity(task, test, grid), not np.ptp(grid) or np.array_equal(grid, task.test_inputs[test])
+        found.append(_Attempt(grid, lacking, lacking > 0 and is_trivial))
     return sorted(found, key=lambda attempt: attempt.is_placeholder)
 
 

@@ -37,7 +37,7 @@ def credited(candidates: Sequence[Candidate], method: str, views: float = 0.0) -
 def only(candidates: Sequence[Candidate], methods: Iterable[str]) -> list[Candidate]:
     """The vote as it would be with these methods alone."""
     kept = set(methods)
-    return pool([[replace(one, origins=tuple(x for x in one.origins if x.method in kept)) for one in candidates]])
+    return pool([[Candidate(one.grid, 0, tuple(x for x in one.origins if x.method in kept)) for one in candidates]])
 
 
 def pool(votes: Iterable[Sequence[Candidate]]) -> list[Candidate]:

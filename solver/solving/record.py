@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 FORMAT, VERSION = "arc-solver-run", 1
 _NUMBERS = {"steps": int, "views": int, "seconds": float, "predict_seconds": float}
 _SEARCH_NUMBERS = "search_seconds", "search_work"  # absent where there was no search
+_COLOUR_OF_DIGIT = bytes.maketrans(b"0123456789", bytes(range(COLOURS)))
 
 
 class Entry(NamedTuple):
@@ -161,10 +162,10 @@ def _amount(value: Any) -> float:
 
 
 def _grid(rows: list[str]) -> Grid:
-    grid = (np.frombuffer("".join(rows).encode(), np.uint8) - ord("0")).reshape(len(rows), -1)
-    if len({*map(len, rows)}) != 1 or max(grid.shape) > MAX_SIDE or grid.max() >= COLOURS:
+    digits = bytearray("".join(rows), "ascii")
+    if len({*map(len, rows)}) != 1 or max(len(rows), len(rows[0])) > MAX_SIDE or not digits.isdigit():
         raise ValueError("not a grid")
-    return grid.astype(np.uint8, copy=False)
+    return np.ndarray((len(rows), len(rows[0])), np.uint8, digits.translate(_COLOUR_OF_DIGIT))
 
 
 def read_record(path: Path) -> Iterator[Entry]:

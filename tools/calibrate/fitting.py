@@ -7,7 +7,6 @@ import numpy as np
 
 from solver.arc.scoring import rank_of
 from solver.arc.submission import Candidate
-from solver.grids.traits import Expectations
 from solver.methods.confidence import contenders, probabilities, rank
 from solver.methods.evidence import Evidence, Features
 from solver.methods.likelihood import Likelihood
@@ -60,10 +59,9 @@ class Poll(NamedTuple):
     def choices(self) -> list[Choice]:
         """A demo's answer is looked up, so there is no choice where a test input repeats one."""
         task, answers, choices = self.exam.task, self.exam.answers, []
-        expectations = Expectations(task.demos)
         for test, (candidates, repeated) in enumerate(zip(self.pooled, repeated_demos(task), strict=True)):
             if (judged := contenders(candidates)[0]) and not repeated:
-                evidence = Evidence(task, expectations, test, candidates, self.likelihoods)
+                evidence = Evidence(task, test, candidates, self.likelihoods)
                 right = np.arange(1, len(judged) + 1) == rank_of(answers[test], [one.grid for one in judged])
                 features = np.array(list(map(evidence.features, judged)), float)
                 choices.append(Choice(features, right.astype(float), 1 / len(answers)))
