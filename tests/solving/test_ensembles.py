@@ -20,6 +20,7 @@ from solver.solving import run as running
 from solver.solving.history import standing_results
 from solver.solving.request import make_request
 from tests.helpers import make_task, task_json, write_json
+from tools.bench import ensembles as bench
 
 MADE = [make_task(f"t{seed}", np.flipud, seed, side=6) for seed in range(60)]
 TASKS, SOLUTIONS = [task for task, _ in MADE], {task.id: [answer] for task, answer in MADE}
@@ -246,6 +247,12 @@ def test_the_command_line_adds_and_judges(cli, fake_workers, weights, tmp_path):
     code, said = cli(*command, "--add", "--candidates", other)
     assert (code, "Steps: 6 in all" in said, "Trust in file other.json" in said) == (0, True, True)
     assert RIGHT.tolist() in solver.read_submission(out)[TASK.id][0].values()
+
+
+@pytest.mark.usefixtures("cli")
+def test_the_benchmark_runs_each_command(monkeypatch):
+    monkeypatch.setattr(bench, "load_tasks", lambda name: TASKS if name == "arc1-train" else solver.load_tasks(name))
+    assert [row["command"] for row in bench.ensembles("cpu", [2])["rows"]] == list(bench.COMMANDS)
 
 
 def test_the_shipped_weights_have_a_name_that_a_file_overrides(tiny_weights, tmp_path, monkeypatch):
