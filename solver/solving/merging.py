@@ -1,6 +1,6 @@
 """Make one submission of several, ours or anyone's."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -44,7 +44,7 @@ def merge(
             if any(found.candidates) or any(any(member.submission.get(task.id, ())) for member in members):
                 rounds = max((result.round for result in results), default=0)
                 run.results[task.id] = TaskResult.of(found, Status.MERGED, round=rounds)
-        rest = [_less(member, own) for member, own in zip(members, votes, strict=True)]
+        rest = [_part(member, request.digests.keys() - own.keys()) for member, own in zip(members, votes, strict=True)]
         Judge(request.tasks, run, [member for member in rest if member.submission], adds=True).review()
         run.notes += [
             f"Votes from {member.name}: {len(own)} task{'s' * (len(own) > 1)}."
@@ -71,6 +71,5 @@ def _recorded(member: Member, tasks: Sequence[Task]) -> dict[str, TaskResult]:
     }
 
 
-def _less(member: Member, recorded: Iterable[str]) -> Member:
-    left_out = set(recorded)
-    return member._replace(submission={key: tests for key, tests in member.submission.items() if key not in left_out})
+def _part(member: Member, task_ids: Collection[str]) -> Member:
+    return member._replace(submission={key: tests for key, tests in member.submission.items() if key in task_ids})

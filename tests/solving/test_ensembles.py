@@ -70,6 +70,7 @@ def test_merging_two_runs_scores_at_least_their_mean_and_pools_their_votes():
     assert scored(merged) >= np.mean([scored(run) for run in runs])
     [origin] = merged.results["t0"].candidates[0][0].origins
     assert origin.views == 80
+    assert not solver.merge(runs, TASKS[:2]).trusts
     assert origin.weight == pytest.approx(np.mean([run.results["t0"].candidates[0][0].share for run in runs]))
 
 
