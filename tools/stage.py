@@ -31,11 +31,11 @@ def stage(options: argparse.Namespace) -> None:
     work, weights = options.work or options.out / "work", options.weights
     if options.check:
         _call("the check", gpu_check.main, "--tasks", options.check)
-    for name, budget, decay, kept in ((TRUNK, options.budget, 0, []), (ANNEALED, options.anneal, 1, ["--keep"])):
+    for name, budget, decay in ((TRUNK, options.budget, 0), (ANNEALED, options.anneal, 1)):
         if budget:
             own = "--weights", weights, "--out", work / name, "--budget", budget, "--set", f"decay={decay}"
             _call(f"training {name}", cli.main, "train", *shlex.split(options.train), *own)
-            _call(f"exporting {name}", export.main, work / name, "--out", options.out / name, *kept)
+            _call(f"exporting {name}", export.main, work / name, "--out", options.out / name)
             weights = work / name
     if options.score:
         usual = f"--methods network {options.solve}"

@@ -21,9 +21,7 @@ def pack(
     sources: Sequence[Source], out: Path, task_limit: int | None, pair_limit: int | None, max_side: int
 ) -> PairTable:
     """Writes and gives the pairs, sorted by task id. Within a task and source, no input is kept twice."""
-    if out.suffix.lower() != ".npz":
-        raise InputError(f"{out}: the name must end in .npz, by which train knows a packed file")
-    prepare_output(out, data_files(sources), PACKED)
+    prepare_pack(out, sources)
     corpus = load_corpus(sources)
     corpus = corpus.select(corpus.shapes.max(axis=1, initial=0) <= max_side)
     distinct = corpus.select(_first_with_each_input(corpus))
@@ -38,6 +36,12 @@ def pack(
     pairs = PairTable.from_groups([(task_id, groups[task_id, group]) for task_id, group in sorted(groups)])
     write_atomically(out, pack_corpus(pairs))
     return pairs
+
+
+def prepare_pack(out: Path, sources: Sequence[Source]) -> None:
+    if out.suffix.lower() != ".npz":
+        raise InputError(f"{out}: the name must end in .npz, by which train knows a packed file")
+    prepare_output(out, data_files(sources), PACKED)
 
 
 def _first_with_each_input(pairs: PairTable) -> np.ndarray:

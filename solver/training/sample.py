@@ -10,15 +10,16 @@ from random import Random
 
 from tqdm import tqdm
 
-from solver.arc.corpus import PACKED, pack_corpus
+from solver.arc.corpus import pack_corpus
 from solver.arc.errors import InputError, SolverError
-from solver.arc.files import prepare_output, write_atomically
+from solver.arc.files import write_atomically
 from solver.arc.pairs import PairTable
 from solver.arc.parts import PREFIX, SEPARATOR
 from solver.arc.sources import Source
 from solver.arc.tasks import MAX_SIDE
 from solver.programs.sampling.sampler import Inputs, sample_tasks
-from solver.training.data import data_files, load_data
+from solver.training.data import load_data
+from solver.training.pack import prepare_pack
 from solver.workers.processes import start_child
 
 log = logging.getLogger(__name__)
@@ -39,9 +40,7 @@ def sample(
     seed: int,
 ) -> PairTable:
     """Writes and gives so many `tasks` of so many `pairs`. The limits apply to `data`."""
-    if out.suffix.lower() != ".npz":
-        raise InputError(f"{out}: the name must end in .npz, by which train knows a packed file")
-    prepare_output(out, data_files(data), PACKED)
+    prepare_pack(out, data)
     sources = load_inputs(data, pairs, task_limit, pair_limit)
     shards = [range(first, min(first + SHARD_TASKS, tasks)) for first in range(0, tasks, SHARD_TASKS)]
     tables = []

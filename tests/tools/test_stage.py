@@ -16,7 +16,7 @@ def test_a_stage_leaves_a_trunk_and_an_annealed_branch_and_scores_the_branch(tmp
     trunk, annealed = (read_header(tmp_path / "out" / name) for name in (stage.TRUNK, stage.ANNEALED))
     recipes = [(run["recipe"]["decay"], run["recipe"]["matrix_rate"]) for run in annealed.training[-2:]]
     assert recipes == [(0, 0.001), (1, 0.001)]
-    assert (trunk.training, "a" in trunk.task_ids, annealed.task_ids) == (annealed.training[:-1], True, [])
+    assert (trunk.training, trunk.task_ids[0]) == (annealed.training[:-1], "a")
     assert [arm.name for arm in scored[0].arms] == ["shipped", "new"]
     assert stage.ANNEALED in str(scored[0].arms[1].options["weights"])
 
