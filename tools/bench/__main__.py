@@ -16,6 +16,7 @@ BENCHMARKS = {
     "worker": "tools.bench.processes:worker",
     "search-memory": "tools.bench.processes:search_memory",
     "scale": "tools.bench.processes:scale",
+    "ensembles": "tools.bench.ensembles:ensembles",
     "kernels": "tools.bench.kernels:kernels",
     "feed": "tools.bench.models:feed_rate",
     "batches": "tools.bench.models:batch_rate",
