@@ -25,7 +25,7 @@ from solver.programs.strokes import FAR, Origin, Path, Strokes, blocks, clearanc
 from solver.programs.templates import MAX_SCALE, match_templates
 
 _DOWN, _RIGHT = DOWNS[:, None], RIGHTS[:, None]
-_TARGETS = tuple(partners.PARTNERS)
+TARGETS = tuple(partners.PARTNERS)
 
 type Amount = int | Term  # a number, or an attribute of the object
 type Targets = tuple[Term, ...]  # a partner for each slot
@@ -182,13 +182,13 @@ def targets(objects: Objects, among: Targets) -> np.ndarray:
     return np.array([objects[term] for term in among])
 
 
-@action(2.5, "draw @ over it, centre on centre", aims=_TARGETS)
-def stamp(objects: Objects, among: Targets = _TARGETS) -> Strokes:
+@action(2.5, "draw @ over it, centre on centre", aims=TARGETS)
+def stamp(objects: Objects, among: Targets = TARGETS) -> Strokes:
     return centred(objects, objects.centre, targets(objects, among))
 
 
-@action(4.5, "draw @ over it, corner on corner", aims=_TARGETS)
-def stamp_corner(objects: Objects, among: Targets = _TARGETS) -> Strokes:
+@action(4.5, "draw @ over it, corner on corner", aims=TARGETS)
+def stamp_corner(objects: Objects, among: Targets = TARGETS) -> Strokes:
     return copies(objects, objects.top, objects.left, targets(objects, among))
 
 
@@ -197,21 +197,21 @@ def _itself(objects: Objects, among: Targets) -> np.ndarray:
     return np.where(targets(objects, among) < 0, -1, np.arange(objects.count))
 
 
-@action(3.5, "draw it over @, centre on centre", aims=_TARGETS)
-def move_onto(objects: Objects, among: Targets = _TARGETS) -> Strokes:
+@action(3.5, "draw it over @, centre on centre", aims=TARGETS)
+def move_onto(objects: Objects, among: Targets = TARGETS) -> Strokes:
     return centred(objects, objects.centre[:, targets(objects, among)], _itself(objects, among))
 
 
-@action(3, "draw it {} about the centre of @", TURNS[:3], aims=_TARGETS)
-def reflect(objects: Objects, turn: Turn, among: Targets = _TARGETS) -> Strokes:
+@action(3, "draw it {} about the centre of @", TURNS[:3], aims=TARGETS)
+def reflect(objects: Objects, turn: Turn, among: Targets = TARGETS) -> Strokes:
     pivot = objects.centre[:, targets(objects, among)]
     offset = (objects.centre[:, None] - pivot)[:: -1 if turn & 4 else 1]
     signs = np.array([-1 if turn & 1 else 1, -1 if turn & 2 else 1])[:, None, None]
     return centred(objects, pivot + signs * offset, _itself(objects, among), turn)
 
 
-@action(3, "connect it to @, first {}", Route, aims=_TARGETS)
-def connect(objects: Objects, route: Route, among: Targets = _TARGETS) -> Strokes:
+@action(3, "connect it to @, first {}", Route, aims=TARGETS)
+def connect(objects: Objects, route: Route, among: Targets = TARGETS) -> Strokes:
     return paths(objects, targets(objects, among), route)
 
 

@@ -6,18 +6,17 @@ import numpy as np
 
 from solver.programs import actions, partners
 from solver.programs import object_attributes as attributes
-from solver.programs.actions import ACTIONS, Amount, Targets, action, amount, moved, targets
+from solver.programs.actions import ACTIONS, TARGETS, Amount, Targets, action, amount, moved, targets
 from solver.programs.directions import DIRECTIONS
 from solver.programs.extended import objects as further
 from solver.programs.language import TURNS, Named, Term
 from solver.programs.object_rules import Repertoire
 from solver.programs.objects import Objects
 from solver.programs.prices import Prices
-from solver.programs.strokes import Origin, Path, Strokes, blocks, copies
+from solver.programs.strokes import Origin, Path, Strokes, blocks
 
 MAX_EXTENDED = 300  # objects of a parse in all grids, for these to be tried on them
-_TARGETS = tuple(partners.PARTNERS)
-AMOUNTS = [attributes.size(), *attributes.side.terms, attributes.colour_count(), further.inner_width()]
+AMOUNTS = [attributes.size(), *attributes.side.terms, attributes.colour_count()]
 AMOUNTS += [attributes.marks(), further.read(partners.nearest_unlike(), attributes.size())]
 
 
@@ -26,17 +25,12 @@ def drag(objects: Objects, steps: Amount) -> Strokes:
     return moved(objects, 1, 1, times=amount(objects, steps))
 
 
-@action(4, "repeat it @, step by step", aims=DIRECTIONS)
-def smear(objects: Objects) -> Strokes:
-    return moved(objects, 1, 1, times=30)
-
-
 class Span(Named):
     BOX_AROUND, EDGE_OF_THE_BOX_AROUND, BOX_BETWEEN, NARROW_BOX_BETWEEN = range(4)
 
 
-@action(2.5, "fill the {} it and @", Span, aims=_TARGETS)
-def span(objects: Objects, part: Span, among: Targets = _TARGETS) -> Strokes:
+@action(2.5, "fill the {} it and @", Span, aims=TARGETS)
+def span(objects: Objects, part: Span, among: Targets = TARGETS) -> Strokes:
     other, boxes = targets(objects, among), objects.boxes[:, :4].T
     (starts, ends), (its_starts, its_ends) = np.split(boxes[:, None], 2), np.split(boxes[:, other], 2)
     if part <= Span.EDGE_OF_THE_BOX_AROUND:
@@ -47,34 +41,8 @@ def span(objects: Objects, part: Span, among: Targets = _TARGETS) -> Strokes:
     return blocks(objects, *starts, *np.where(other < 0, -1, ends), part is Span.EDGE_OF_THE_BOX_AROUND)
 
 
-@action(4, "repeat it away from @, at the pitch between them", aims=_TARGETS)
-def go_on(objects: Objects, among: Targets = _TARGETS) -> Strokes:
-    other = targets(objects, among)
-    down, right = (objects.centre[:, None] - objects.centre[:, other]) // 2
-    times = 30 * ((other >= 0) & (down | right != 0))
-    return copies(objects, objects.top + down, objects.left + right, times=times, down=down, right=right)
-
-
-@action(4, "repeat @ in its direction, with gaps of {}", [0, 1], aims=_TARGETS)
-def echo(objects: Objects, gap: int, among: Targets = _TARGETS) -> Strokes:
-    other, sides = targets(objects, among), np.array([objects.tall, objects.wide])
-    offset = objects.centre[:, None] - objects.centre[:, other]
-    down, right = np.sign(offset) * (abs(offset) >= sides[:, other]) * (sides[:, other] + gap)
-    top, left, times = objects.top[other] + down, objects.left[other] + right, 30 * (down | right != 0)
-    return copies(objects, top, left, other, times=times, down=down, right=right)
-
-
-@action(4, "draw @ in its box less a margin of {}, as large as it fits", [0, 1], aims=_TARGETS)
-def stamp_large(objects: Objects, margin: int, among: Targets = _TARGETS) -> Strokes:
-    other = targets(objects, among)
-    scale = np.minimum(
-        (objects.tall - 2 * margin) // objects.tall[other], (objects.wide - 2 * margin) // objects.wide[other]
-    )
-    return copies(objects, objects.top + margin, objects.left + margin, other, scale=np.maximum(scale, 0))
-
-
-_AIMED = [term for term in ACTIONS if actions.AIMS[term.operation] == _TARGETS]
-_NEWLY_AIMED = [*map(actions.reflect, TURNS[3:]), *span.terms, go_on(), *echo.terms, *stamp_large.terms]
+_AIMED = [term for term in ACTIONS if actions.AIMS[term.operation] == TARGETS]
+_NEWLY_AIMED = [*map(actions.reflect, TURNS[3:]), *span.terms]
 
 
 @action(0, "{}", (), aims=further.PARTNERS)
@@ -84,7 +52,7 @@ def aimed_further(objects: Objects, deed: Term) -> Strokes:
 
 @cache
 def repertoire() -> Repertoire:
-    terms = [*ACTIONS, *drag.terms, smear(), *_NEWLY_AIMED, *map(aimed_further, _AIMED)]
+    terms = [*ACTIONS, *drag.terms, *_NEWLY_AIMED, *map(aimed_further, _AIMED)]
     terms += [actions.ray(origin, path) for origin in list(Origin)[2:] for path in list(Path)[:3]]
     terms += [one(by) for one in (actions.fill_box, actions.frame, actions.jump) for by in AMOUNTS]
     return Repertoire(Prices(further.ATTRIBUTES), terms, further.WAYS)

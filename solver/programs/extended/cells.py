@@ -1,6 +1,5 @@
 """Attributes of a cell that are composed of others: read at another cell, compared, or looked up in the grid."""
 
-from collections.abc import Sequence
 from functools import cache, partial
 from itertools import product
 from typing import Any, NamedTuple
@@ -92,25 +91,14 @@ def compared(scene: Scene, one: Term, relation: Relation, other: Term) -> np.nda
     return related(scene[one], relation, scene[other], one.kind is Kind.COLOUR)
 
 
-def _groups(scene: Scene, keys: Sequence[Term]) -> np.ndarray:
-    groups = scene.grid
-    for key in keys:
-        groups = groups << 16 | scene[key]
-    return np.unique(groups, return_inverse=True)[1]
-
-
 @colour_of(
     2,
     lambda key: f"the commonest colour of the cells alike in {'whether ' * ('[' in key)}{key.replace('[not ]', '')}",
     (),
 )
 def typical(scene: Scene, key: Term) -> np.ndarray:
-    return commonest(groups := _groups(scene, [key]), basic.figure_colours(scene))[groups]
-
-
-@colour_of(-1, "the commonest colour of the cells alike in both {} and {}", (), ())
-def typical_of_both(scene: Scene, one: Term, other: Term) -> np.ndarray:
-    return commonest(groups := _groups(scene, [one, other]), basic.figure_colours(scene))[groups]
+    groups = np.unique(scene.grid << 16 | scene[key], return_inverse=True)[1]
+    return commonest(groups, basic.figure_colours(scene))[groups]
 
 
 @colour_of(0, "the commonest other colour that any cell of its {} has as {}", (), ())
@@ -167,8 +155,6 @@ def _catalogue() -> Catalogue:
     keys = [basic.least_margin(), *basic.box_depth.terms, basic.chequer(), *basic.odd.terms[:4], *basic.third.terms]
     keys += [*basic.box_place.terms, *_of_objects(regions, of.size(), of.look(of.Likeness.SHAPE))]
     listed += map(typical, keys)
-    for one in (basic.box_half, basic.box_place):
-        listed += [typical_of_both(*one.terms[first : first + 2]) for first in range(0, len(one.terms), 2)]
     listed += [*LEGENDS, *(looked_up(parse, one) for parse in (regions, wholes) for one in straight[:8])]
     listed += [looked_up(parse, basic.adjacent_colour()) for parse in (parses.colours(), parses.panels())]
 

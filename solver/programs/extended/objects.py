@@ -10,7 +10,7 @@ from solver.programs.extended.cells import LEGENDS
 from solver.programs.language import NONE, STRAIGHT, Direction, End, Kind, Named, Sort, Term, operation
 from solver.programs.object_attributes import Likeness, colour_of, flag, number
 from solver.programs.objects import BOTTOM, HEIGHT, RIGHT, WIDTH, Objects
-from solver.programs.partners import ANY, OTHER, SAME, nearest_by, of_partner, partner
+from solver.programs.partners import OTHER, SAME, nearest_by, of_partner, partner
 from solver.programs.tallies import commonest, standings
 
 # Measures
@@ -24,22 +24,6 @@ def area(objects: Objects) -> np.ndarray:
 @number(3.5, "the length of its {} side", ["longer", "shorter"])
 def length(objects: Objects, side: str) -> np.ndarray:
     return (np.maximum if side == "longer" else np.minimum)(objects.tall, objects.wide)
-
-
-@number(5, "the width within the edge of its box")
-def inner_width(objects: Objects) -> np.ndarray:
-    return np.maximum(objects[length("shorter")] - 2, 0)
-
-
-@flag(4, "its box is [not ]square")
-def is_square(objects: Objects) -> np.ndarray:
-    return objects.tall == objects.wide
-
-
-@number(5, "its number of bends")
-def bends(objects: Objects) -> np.ndarray:
-    joined = np.append(objects.labels, -2)[objects.scene.steps[::2]] == objects.labels
-    return objects.total((joined[0] | joined[2]) & (joined[1] | joined[3]))
 
 
 @Objects.shared
@@ -75,11 +59,6 @@ def view(objects: Objects, way: Direction) -> np.ndarray:
     return commonest(objects.owner, colours, objects.count)
 
 
-@flag(5, "it does [not ]see its own colour")
-def sees_alike(objects: Objects) -> np.ndarray:
-    return np.any([objects[term] == objects.colour for term in view.terms], axis=0)
-
-
 # Partners
 
 _TURNED_SHAPE = basic.look(Likeness.SHAPE_HOWEVER_TURNED)
@@ -97,11 +76,6 @@ def largest_alike(objects: Objects) -> np.ndarray:
     return nearest_by(objects, SAME, objects.colour, is_largest)
 
 
-@partner(3, "the one with the most colours")
-def most_colourful(objects: Objects) -> np.ndarray:
-    return nearest_by(objects, ANY, among=objects[basic.extreme(basic.colour_count(), End.GREATEST)])
-
-
 class Order(Named):
     NEXT, PREVIOUS, OPPOSITE = range(3)
 
@@ -114,7 +88,7 @@ def counterpart(objects: Objects, order: Order, attribute: Term) -> np.ndarray:
     return ranked[first + (place + 1, place - 1, -1 - place)[order] % (end - first)]
 
 
-PARTNERS = (*sharing.terms, largest_alike(), most_colourful(), *counterpart.terms)
+PARTNERS = (*sharing.terms, largest_alike(), *counterpart.terms)
 
 
 @operation(Sort.OBJECT, 1, lambda partner, attribute: f"{attribute} (for {partner})", (), (), kind=None)
@@ -146,7 +120,7 @@ _RANKED = [area(), contents(), *map(distance, [*_NEAR[1:], _LARGEST])]
 _READ = [basic.size(), basic.minor_colour(), basic.partner_colour(partners.container()), basic.partner_colour(_NEAR[1])]
 ATTRIBUTES = [
     *basic.OBJECT_ATTRIBUTES,
-    *(term for one in (length, inner_width, is_square, bends, content_colour, view, sees_alike) for term in one.terms),
+    *(term for one in (length, content_colour, view) for term in one.terms),
     *_RANKED,
     *(basic.extreme(attribute, end) for attribute in _RANKED for end in End),
     *(of_cells(term) for term in (*cell_attributes.edge_colour.terms, *cell_attributes.corner_colour.terms, *LEGENDS)),
@@ -198,7 +172,7 @@ def veered(objects: Objects, veer: Veer, ways: Term) -> np.ndarray:
     return np.bitwise_or.reduce([doubled >> 8 - by & 255 for by in range(8) if veer >> by & 1])
 
 
-_TO_PARTNERS = [aiming.by_partner(sense, one) for one in (largest_alike(), most_colourful()) for sense in Sense]
+_TO_PARTNERS = [aiming.by_partner(sense, largest_alike()) for sense in Sense]
 _VEERING = [aiming.by_partner(Sense.TOWARDS, one) for one in (_NEAR[0], _NEAR[1], _LARGEST)]
 _VEERING += [one(Sense.AWAY_FROM) for one in (aiming.by_mass, aiming.by_whole, by_mark, by_edge)]
 WAYS = [
