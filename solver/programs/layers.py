@@ -1,5 +1,6 @@
 """Stack rules on a canvas until it equals the demos' outputs: a beam search, from the top layer down."""
 
+import itertools
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol
@@ -53,7 +54,8 @@ class Proposer(Protocol):
 
 
 def _shortlist(proposals: list[Proposal], left: int, breadth: Breadth) -> list[Proposal]:
-    kept, repeats = [], Counter[float]()
+    kept: list[Proposal] = []
+    repeats = Counter[float]()
     for proposal in sorted(proposals, key=lambda one: one.cost / one.gain):
         repeats[proposal.gain] += 1
         finishes = proposal.gain >= left
@@ -84,7 +86,8 @@ class Stacker:
 
     def take_work(self) -> float:
         """Since the last call."""
-        total = self._own_work + sum(one.work for each in (self._cells, *self._objects.values()) for one in each)
+        proposers: Iterator[Proposer] = itertools.chain(self._cells, *self._objects.values())
+        total = self._own_work + sum(one.work for one in proposers)
         work, self._taken_work = total - self._taken_work, total
         return work
 

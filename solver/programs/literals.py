@@ -96,7 +96,7 @@ class Literals:
         other, taken = copy.copy(self), (images >= 0).all(0)[self.attribute]
         other.views, other.attribute, other._kept = len(images), self.attribute[taken], self._kept[taken]
         negated, row = np.divmod(other._kept, max(len(self._facts), 1))
-        keys = self._facts @ [1 << 20, 1 << 16, 1]
+        keys = self._facts[:, 0] << 20 | self._facts[:, 1] << 16 | self._facts[:, 2]
         wanted, order = images[:, other.attribute] << 20 | keys[row] & 0xFFFFF, keys.argsort()
         rows = order.take(keys[order].searchsorted(wanted, "right") - 1, mode="clip")
         # A bound that no item of a view has as its value holds the same items as the next below it.

@@ -23,7 +23,7 @@ class Turning(Named):
 @lru_cache
 def _turned_way(way: int, turn: Turn) -> int:
     row, col = turned_place(int(turn), int(DOWNS[way]) + 1, int(RIGHTS[way]) + 1, 3, 3)
-    return int(((row - 1 == DOWNS) & (col - 1 == RIGHTS)).argmax())
+    return list(zip(DOWNS + 1, RIGHTS + 1, strict=True)).index((row, col))
 
 
 def _turned_argument(argument: Any, turn: Turn) -> Any:

@@ -38,7 +38,8 @@ def span(objects: Objects, part: Span, among: Targets = TARGETS) -> Strokes:
     else:
         later, sooner, inset = np.maximum(starts, its_starts), np.minimum(ends, its_ends), part - Span.BOX_BETWEEN
         starts, ends = np.where(later > sooner, [sooner + 1, later - 1], [later + inset, sooner - inset])
-    return blocks(objects, *starts, *np.where(other < 0, -1, ends), part is Span.EDGE_OF_THE_BOX_AROUND)
+    (top, left), (bottom, right) = starts, np.where(other < 0, -1, ends)
+    return blocks(objects, top, left, bottom, right, part is Span.EDGE_OF_THE_BOX_AROUND)
 
 
 _AIMED = [term for term in ACTIONS if actions.AIMS[term.operation] == TARGETS]

@@ -102,7 +102,7 @@ def landings(objects: Objects, known: int, target: np.ndarray) -> np.ndarray:
     grid, row, col = scene.grid[:count], scene.row[:count] + REACH, scene.col[:count] + REACH
     rows = np.zeros((NONE + 1, grid[-1] + 1, 3 * MAX_SIDE), np.int64)  # the cells of each colour, and the wrong ones
     np.add.at(rows, (target, grid, row), 1 << col)
-    np.add.at(rows, (NONE, grid, row), (target != scene.cells[:count]) << col)
+    np.add.at(rows[NONE], (grid, row), (target != scene.cells[:count]) << col)
     rows[:NONE] ^= rows[:NONE].sum(0)  # now those of any other colour
 
     cells, starts = objects.members[: objects.ends[known]], objects.ends[:known]

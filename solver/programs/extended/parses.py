@@ -2,10 +2,12 @@
 
 import numpy as np
 
+from solver.programs.cell_attributes import figure_colours
 from solver.programs.language import AXES, NONE, Line, Named
 from solver.programs.objects import Objects
 from solver.programs.parses import connected, grouped, parse
 from solver.programs.scene import Scene
+from solver.programs.tallies import tally
 
 
 class Blend(Named):
@@ -31,9 +33,10 @@ def on_sheets(scene: Scene, sheet: Sheet) -> Objects:
     """For what lies on a second background, or between lines."""
     counts = scene.counts
     if sheet is Sheet.LONGEST:
-        lines = np.zeros((2, len(scene.grids), 32, NONE + 1), np.int64)
-        np.add.at(lines, ([[0], [1]], scene.grid, [scene.row, scene.col], scene.cells), scene.figure)
-        counts = lines.max((0, 2))
+        tallies = (
+            tally(32 * scene.grid + place, figure_colours(scene), 32 * len(counts)) for place in (scene.row, scene.col)
+        )
+        counts = np.maximum(*tallies).reshape(len(counts), 32, -1).max(1)
     kept = scene.figure & (scene.cells != counts.argmax(1)[scene.grid])
     return Objects(scene, np.where(kept, connected(scene, kept, True), -1))
 

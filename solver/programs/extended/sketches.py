@@ -87,7 +87,8 @@ def find_sketches(scene: Scene, proposers: Sequence[ObjectRules], target: np.nda
     sides, totals = np.array([~figure, figure]), _totals(wrong, figure).reshape(2, 2).T[..., None]
     hits, covered = ((covers & each[:, None]).sum(2) for each in (sides & wrong, sides))
     worth = _information(hits, covered, *totals) / (hits + 0.01) / [one.cost for one in sketches]
-    weights, on_wrong, found = sides[:, wrong] + 0.0, covers[:, wrong], []
+    weights, on_wrong = sides[:, wrong] + 0.0, covers[:, wrong]
+    found: list[Sketch] = []
     while len(found) < count and (merits := (worth * (weights @ on_wrong.T)).max(0)).max(initial=0) > 0.1:
         found.append(sketches[best := merits.argmax()])
         worth[:, (covers == covers[best]).all(1)] = 0
@@ -98,12 +99,13 @@ def find_sketches(scene: Scene, proposers: Sequence[ObjectRules], target: np.nda
 def underlay(scene: Scene, sketch: Sketch, target: np.ndarray) -> Layers:
     """The sketch with the clip and the colour that leave the fewest cells wrong."""
     drawn, cells, figure = (each[: len(target)] for each in (scene[sketched(sketch)], scene.cells, scene.figure))
-    covered, options = drawn != NONE, []
-    for clip, taken in zip(Clip, (covered, covered & ~figure, covered & figure), strict=True):
+    covered = drawn != NONE
+    options: list[tuple[int, Clip, int | None]] = []
+    for clip, taken in ((Clip.ANYWHERE, covered), (Clip.ON_THE_BACKGROUND_ONLY, covered & ~figure)):
         right, before = np.bincount(target[taken], minlength=NONE), (cells == target)[taken].sum()
         options.append(((drawn == target)[taken].sum() - before, clip, None))
         right[list(scene.backs)] = 0
         options.append((right.max() - before, clip, int(right.argmax())))
-    _, clip, colour = max(options[:4], key=lambda option: option[0])
+    _, clip, colour = max(options, key=lambda option: option[0])
     cost = sketch.cost + CLIP_BITS[clip] + (0.5 if colour is None else COLOUR_BITS)
     return Layers((sketch.rule._replace(clip=clip, source=colour),), float(cost))
