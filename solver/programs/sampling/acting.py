@@ -52,14 +52,14 @@ def choose(rng: Random, draft: Draft, action: Term, test_odds: float) -> tuple[C
     objects, condition = draft.scene[parse], []
     chosen, has_holes = np.ones(objects.count, bool), not objects.is_figure.all()
     able = _effects(objects, action).any(0)
-    draft = draft.keeping(draft.count(able, objects.grid) > 0)
+    draft = draft.keeping(draft.per_grid(able, objects.grid) > 0)
     if has_holes:
         condition.append(Literal(attributes.colour(), IS_BACK, 0, False))
         chosen = ~objects.is_figure
-    if has_holes or (rng.random() < test_odds and draft.mostly(draft.count(chosen, objects.grid) > 1)):
+    if has_holes or (rng.random() < test_odds and draft.mostly(draft.per_grid(chosen, objects.grid) > 1)):
         tests = object_tests(objects)
         literal, chosen, draft = draw_test(
-            rng, draft, tests, chosen, draft.count(tests.passes & able, objects.grid) > 0
+            rng, draft, tests, chosen, draft.per_grid(tests.passes & able, objects.grid) > 0
         )
         condition.append(literal)
     return Choice(parse, tuple(condition), chosen), draft
@@ -82,7 +82,7 @@ def _draw_term(rng: Random, draft: Draft, choice: Choice, terms: Sequence[Any], 
     """One that `works`, (terms, n), for a chosen object in most grids, and that no cheaper one mostly agrees with."""
     objects, chosen = draft.scene[choice.parse], choice.chosen
     table, costs = _table(objects, tuple(terms))
-    usable = np.flatnonzero(draft.mostly(draft.count(works & chosen, objects.grid) > 0))
+    usable = np.flatnonzero(draft.mostly(draft.per_grid(works & chosen, objects.grid) > 0))
     row = weighted(rng, dict(zip(usable.tolist(), 2 ** (-0.25 * costs[usable]), strict=True)))
     return terms[draft.plainest(table, costs, row, chosen, objects.grid)]
 
@@ -117,10 +117,10 @@ def _draw_source(rng: Random, draft: Draft, choice: Choice, operation: Operation
 def draw_rule(rng: Random, draft: Draft, choice: Choice, action: Term) -> tuple[list[Rule], Draft]:
     """The rule, and its eraser if it moves its objects."""
     objects, aims, aim = draft.scene[choice.parse], AIMS[action.operation], None
-    draft = draft.keeping(draft.count(choice.chosen, objects.grid) <= MAX_ACTORS)
+    draft = draft.keeping(draft.per_grid(choice.chosen, objects.grid) <= MAX_ACTORS)
     is_directed = aims[0] is not None and aims[0].operation.sort is Sort.DIRECTIONS
     if action.operation is bent_ray:  # several from one object make a tangle
-        draft = draft.keeping(draft.count(choice.chosen & (objects.size > 1), objects.grid) == 0)
+        draft = draft.keeping(draft.per_grid(choice.chosen & (objects.size > 1), objects.grid) == 0)
     if is_directed:
         open_ways = (1 << np.arange(8)) @ _effects(objects, action)
         aim = _draw_term(rng, draft, choice, aims, _table(objects, tuple(aims))[0] & open_ways > 0)
@@ -145,14 +145,14 @@ def _is_untied(draft: Draft, rule: ObjectRule, chosen: np.ndarray) -> np.ndarray
     painted = np.full(len(scene.cells), NONE)
     painted[opposite[cells[taken]]] = colours[taken]
     painted[scene.figure & bool(rule.clip)] = NONE
-    return draft.count(painted != rule.paint(scene)) == 0
+    return draft.per_grid(painted != rule.paint(scene)) == 0
 
 
 def _askew(draft: Draft, objects: Objects, ways: np.ndarray) -> np.ndarray:
     """(G,): where an object goes diagonally though most go straight, or the other way round."""
     slants = (ways & Spread.DIAGONALLY > 0) + 2 * (ways & Spread.ALL_FOUR_WAYS > 0)
     usual = 1 + np.bincount(slants, minlength=4)[1:].argmax()
-    return draft.count((slants > 0) & (slants != usual), objects.grid) > 0
+    return draft.per_grid((slants > 0) & (slants != usual), objects.grid) > 0
 
 
 def _grids_with(scene: Scene, cells: np.ndarray) -> np.ndarray:
@@ -187,7 +187,7 @@ def _tidied(rng: Random, draft: Draft, rule: ObjectRule, chosen: np.ndarray) -> 
     if not copies and rule.aim and rule.aim.operation.sort is Sort.DIRECTIONS:
         ways = objects[rule.aim]
         is_thick = lengths > np.bitwise_count(ways) * (scene.height + scene.width)[objects.first] * 0.6
-        draft = draft.keeping(draft.count(is_thick & (ways & Spread.DIAGONALLY > 0), objects.grid) == 0)
+        draft = draft.keeping(draft.per_grid(is_thick & (ways & Spread.DIAGONALLY > 0), objects.grid) == 0)
     labels, painted = owners if copies else colours, np.zeros_like(scene.cells)
     painted[cells] = labels
     return rule, moves, draft.keeping(~_grids_with(scene, cells[spoils | (painted[cells] != labels)]))
@@ -207,7 +207,7 @@ def _check_copies(
         is_whole = (lengths == objects.size[partner]) & (lengths > 2 * objects.size)
     else:
         is_whole = lengths > objects.size
-    return moves, draft.keeping(draft.count((chosen if moves else others) & ~is_whole, objects.grid) == 0)
+    return moves, draft.keeping(draft.per_grid((chosen if moves else others) & ~is_whole, objects.grid) == 0)
 
 
 def _refuse_repeats(draft: Draft, rule: ObjectRule, moves: bool) -> None:
@@ -220,6 +220,6 @@ def _refuse_repeats(draft: Draft, rule: ObjectRule, moves: bool) -> None:
     wanted = result(rule)
     for action in takewhile(lambda one: one != rule.action and bits(one) <= bits(rule.action), _RANKED_ACTIONS):
         if AIMS[action.operation] == AIMS[rule.action.operation] and not draft.mostly(
-            draft.count(result(rule._replace(action=action)) != wanted) > 0
+            draft.per_grid(result(rule._replace(action=action)) != wanted) > 0
         ):
             raise Misfit

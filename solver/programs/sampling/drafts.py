@@ -36,7 +36,7 @@ class Draft(NamedTuple):
         scene = Scene([self.scene.grids[one] for one in kept], [self.scene.backs[one] for one in kept])
         return self._replace(scene=scene, rows=self.rows[kept], good=self.good[kept])
 
-    def count(self, flags: np.ndarray, grid: np.ndarray | None = None) -> np.ndarray:
+    def per_grid(self, flags: np.ndarray, grid: np.ndarray | None = None) -> np.ndarray:
         """(..., items) -> (..., G). The items are in the order of their `grid`, and by default are the cells."""
         ends = (self.scene.grid if grid is None else grid).searchsorted(np.arange(len(self.good) + 1))
         sums, filled = np.zeros((*flags.shape[:-1], len(self.good)), np.int32), ends[1:] > ends[:-1]
@@ -45,7 +45,7 @@ class Draft(NamedTuple):
 
     def share(self, flags: np.ndarray) -> np.ndarray:
         """(N,) -> (G,), of each grid's cells."""
-        return self.count(flags) / self.scene.layout[:, 1:].prod(1)
+        return self.per_grid(flags) / self.scene.layout[:, 1:].prod(1)
 
     def mostly(self, flags: np.ndarray) -> np.ndarray:
         """(..., G) -> (...): whether that holds in most of the good grids."""
@@ -54,5 +54,5 @@ class Draft(NamedTuple):
     def plainest(self, table: np.ndarray, costs: np.ndarray, row: int, among: np.ndarray, grid: np.ndarray) -> int:
         """The cheapest row of (rows, items) that a few demos would not tell from this one by the items `among`."""
         rivals = np.flatnonzero(costs <= costs[row])
-        rivals = rivals[~self.mostly(self.count((table[rivals] != table[row]) & among, grid) > 0)]
+        rivals = rivals[~self.mostly(self.per_grid((table[rivals] != table[row]) & among, grid) > 0)]
         return int(rivals[costs[rivals].argmin()])

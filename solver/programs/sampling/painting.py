@@ -32,7 +32,7 @@ def _drafted(scene: Scene, rules: list[Rule]) -> Scene:
 
 def _stacked(draft: Draft, rules: list[Rule]) -> Draft:
     painted = _drafted(draft.scene, rules)
-    draft = draft.keeping(draft.count(painted.cells != draft.scene.cells) > 0)
+    draft = draft.keeping(draft.per_grid(painted.cells != draft.scene.cells) > 0)
     return draft._replace(program=draft.program.then(Layers(tuple(rules), 0)), scene=painted)
 
 
@@ -56,8 +56,8 @@ def _with_more(rng: Random, draft: Draft, rules: list[Rule], actions: dict[Term,
     before, alone = _drafted(scene, rules).cells, _drafted(scene, added).cells
     after = _drafted(scene, stack := [*upper, *added, *lower]).cells
     clashes = (before != scene.cells) & (alone != scene.cells) & (before != alone)
-    is_needed = (draft.count(after != before) > 0) & (draft.count(after != alone) > 0)
-    return stack, draft.keeping(is_needed & (draft.count(clashes) == 0))
+    is_needed = (draft.per_grid(after != before) > 0) & (draft.per_grid(after != alone) > 0)
+    return stack, draft.keeping(is_needed & (draft.per_grid(clashes) == 0))
 
 
 def act(rng: Random, draft: Draft, action: Term, actions: dict[Term, float]) -> Draft:
@@ -89,7 +89,7 @@ def paint_cells(rng: Random, draft: Draft) -> Draft:
         source = cell_attributes.constant.terms[acting.draw_colour(rng, scene)]
     else:
         source = cheap(rng, _SOURCES, 0.4)
-        draft = draft.keeping(draft.count(among & (scene[source] != NONE) & (scene[source] != scene.cells)) > 0)
+        draft = draft.keeping(draft.per_grid(among & (scene[source] != NONE) & (scene[source] != scene.cells)) > 0)
         among &= (scene[source] != NONE) & (scene[source] != scene.cells)
     if not is_constant and not draft.mostly(draft.share(among) < MAX_CHANGED):
         if rng.random() > FLOOD_ODDS:
@@ -105,7 +105,7 @@ def draw_motif(rng: Random, draft: Draft) -> Draft:
     """A pattern of arms around each of some lone cells."""
     scene, marks = draft.scene, []
     parse = shapes()
-    counts = draft.count(scene.figure)
+    counts = draft.per_grid(scene.figure)
     draft = draft.keeping(
         (counts <= acting.MAX_ACTORS) & (counts == np.bincount(scene[parse].grid, minlength=len(counts)))
     )
@@ -116,5 +116,5 @@ def draw_motif(rng: Random, draft: Draft) -> Draft:
             marks += [(down, right, ink)] * (turn % stride == 0)
             down, right = right, -down
     rule = MotifRule(parse, None, Clip.ON_THE_BACKGROUND_ONLY, ((0, tuple(marks)),))
-    is_apart = draft.count(rule.paint(scene) != NONE) >= 0.85 * counts * len(marks)
+    is_apart = draft.per_grid(rule.paint(scene) != NONE) >= 0.85 * counts * len(marks)
     return _stacked(draft.keeping(is_apart), [rule])

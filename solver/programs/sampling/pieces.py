@@ -52,7 +52,7 @@ def blob(rng: Random, tall: int, wide: int) -> np.ndarray:
     """A random walk that ends once it has been in every row and column."""
     piece = np.zeros((tall, wide), np.uint8)
     row, col = rng.randrange(tall), rng.randrange(wide)
-    rows, cols = set(), set()
+    rows, cols = set[int](), set[int]()
     while len(rows) < tall or len(cols) < wide:
         piece[row, col] = 1
         rows.add(row)

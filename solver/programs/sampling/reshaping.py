@@ -69,14 +69,14 @@ def cut(rng: Random, draft: Draft, operation: Operation) -> Draft:
     parse, draft = draw_parse(rng, draft, 2, rng.random() < 0.3, False)
     objects = draft.scene[parse]
     tests = object_tests(objects)
-    is_single = draft.count(tests.passes, objects.grid) == 1
+    is_single = draft.per_grid(tests.passes, objects.grid) == 1
     literal, chosen, draft = draw_test(rng, draft, tests, np.ones(objects.count, bool), is_single)
-    draft = draft.keeping(draft.count(chosen & (objects.size > 2), objects.grid) > 0).narrowed()
+    draft = draft.keeping(draft.per_grid(chosen & (objects.size > 2), objects.grid) > 0).narrowed()
     pick = cutouts.Pick(literal, 0.0)
     made = _applied(draft, operation(parse, pick))
     if operation is not cutouts.crop:
         plain = draft.scene[cutouts.crop(parse, pick)]
-        if not made.mostly(made.count(made.scene.cells != plain.cells) > 0):
+        if not made.mostly(made.per_grid(made.scene.cells != plain.cells) > 0):
             return _applied(draft, cutouts.crop(parse, pick))
     return made
 

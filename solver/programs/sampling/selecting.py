@@ -103,8 +103,8 @@ def draw_test(
     rng: Random, draft: Draft, tests: Tests, among: np.ndarray, suits: np.ndarray | bool = True
 ) -> tuple[Literal, np.ndarray, Draft]:
     """A test, the items `among` that pass it, and the draft with the grids that it splits and `suits`, (tests, G)."""
-    counts = draft.count(tests.passes & among, tests.grid)
-    splits = suits & (counts > 0) & (counts < draft.count(among, tests.grid))
+    counts = draft.per_grid(tests.passes & among, tests.grid)
+    splits = suits & (counts > 0) & (counts < draft.per_grid(among, tests.grid))
     usable = np.flatnonzero(draft.mostly(splits) & ((splits & draft.good).sum(1) >= draft.least))
     row = weighted(
         rng, dict(zip([-1, *usable.tolist()], 0.5 ** np.append(FAIR_BITS, tests.costs[usable]), strict=True))
