@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from solver.arc.submission import Candidate
 
 # Time. The search goes first, as it is far cheaper, and what it leaves goes to the network.
-SEARCH_ALONE_SECONDS = 1.5  # of a task's time, so much is the search's
-SEARCH_SHARE = 0.135  # and this share of the rest, which makes 4 s of 20
+SEARCH_ALONE_SECONDS = 3.0  # of a task's time, so much is the search's
+SEARCH_SHARE = 0.2  # and this share of the rest, which makes 6.4 s of 20
 NETWORK_LEAST_SECONDS = 1.0  # with less than this, the network is left out
 WORK_PER_STEP = 10.0  # of the search, in a run by steps
 SEARCH_AGAIN = 1.5  # a run that adds to another searches only if it can go so many times as far
