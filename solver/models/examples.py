@@ -1,7 +1,7 @@
 """Pairs to learn from and inputs to answer, each with the output size that its task's demos suggest."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +32,6 @@ class Examples:
     frames: np.ndarray  # (N, 2) the rectangle that holds the input and any answer; never set by the pair's own output
     corners: np.ndarray  # (N, 2) where in the input the output belongs, or NO_WINDOW; only a pair's target needs it
     parts: Parts  # by group; `task` is the first
-    has_drafts: bool = False  # the outputs are drafts of the answers
 
 
 class Dataset:
@@ -50,23 +49,15 @@ class Dataset:
         self._parts = _find_parts(pairs, list(self._rules), task_ids)
         self.examples = self._describe(pairs, corners, choice=0)
 
-    def questions(
-        self, inputs: Sequence[Grid], groups: Sequence[int], choice: int = 0, drafts: Sequence[Grid] = ()
-    ) -> Examples:
-        """Inputs to answer, as examples with empty outputs. `choice` picks among size rules that fit equally.
-
-        `drafts`, one of each input's shape, take the outputs' place.
-        """
-        outputs = drafts or [np.empty((0, 0), np.uint8)] * len(inputs)
-        grids = [grid for pair in zip(inputs, outputs, strict=True) for grid in pair]
+    def questions(self, inputs: Sequence[Grid], groups: Sequence[int], choice: int = 0) -> Examples:
+        """Inputs to answer, as examples with empty outputs. `choice` picks among size rules that fit equally."""
         table = PairTable.from_packed(
             self.examples.pairs.group_ids,
             np.array(groups),
-            np.array([grid.shape for grid in grids]),
-            np.concatenate([grid.ravel() for grid in grids]),
+            np.array([(*grid.shape, 0, 0) for grid in inputs]),
+            np.concatenate([grid.ravel() for grid in inputs]),
         )
-        corners = np.where(self._has_windows[table.group, None], [0, 0], NO_WINDOW)
-        return replace(self._describe(table, corners, choice), has_drafts=bool(drafts))
+        return self._describe(table, np.where(self._has_windows[table.group, None], [0, 0], NO_WINDOW), choice)
 
     def _describe(self, pairs: PairTable, corners: np.ndarray, choice: int) -> Examples:
         hints, frames = np.empty((2, len(pairs), 2), np.int64)

@@ -10,7 +10,6 @@ from solver.models.compact.inputs.table import INPUTS
 from solver.models.examples import Examples
 from tools.plain import sites as plain_sites
 from tools.plain.answers import plain_view
-from tools.plain.drafts import draft_inputs
 from tools.plain.groups import (
     COMPASS,
     OUTSIDE,
@@ -105,13 +104,11 @@ def row_codes(grid: Array, back: int, rows: int, hint: int, place: float, row: i
     ]
 
 
-def cell_codes(
-    grid: Array, frame: Array, back: int, hint: Sequence[int], place: Array, all_rays: Array, sources: Array
-) -> Named:
+def cell_codes(grid: Array, frame: Array, back: int, hint: Sequence[int], place: Array, all_links: Named) -> Named:
     rows = [row_codes(grid, back, frame.shape[0], hint[0], place[0], row) for row in range(frame.shape[0])]
     cols = [row_codes(grid.T, back, frame.shape[1], hint[1], place[1], col) for col in range(frame.shape[1])]
-    colours, codes = np.append(frame, OUTSIDE), []
-    for (row, col), seen, rays in zip(np.ndindex(frame.shape), sources, all_rays, strict=True):
+    linked, colours, codes = in_order(all_links, INPUTS["links"]), np.append(frame, OUTSIDE), []
+    for (row, col), seen, rays in zip(np.ndindex(frame.shape), colours[linked], all_links["ray"], strict=True):
         own, ends = frame[row, col], colours[rays]
         distances = np.abs(np.array(np.divmod(rays, frame.shape[1])).T - (row, col)).max(axis=1)
         codes.append(
@@ -152,13 +149,9 @@ def describe(examples: Examples, row: int, views: Views, first: int) -> dict[str
     labels = groupings(frame, back)
     sites = plain_sites.find_sites(grid, frame, back, labels[1])
     all_links = links(grid, frame, back, hint, labels[1]) | plain_sites.relations(grid, frame, back, labels[0], sites)
-    draft = draft_inputs(frame, back, on_frame(output, shape) if examples.has_drafts else frame)
-    seen = {name: np.append(frame, OUTSIDE)[some] for name, some in all_links.items()}
-    sources = in_order(seen | draft, INPUTS["links"])
-    all_links |= {name: np.full(some.shape, -1) for name, some in draft.items()}  # they lead to no cell of the input
     linked, position = in_order(all_links, INPUTS["links"]), np.array(list(np.ndindex(frame.shape)))
     groups = dict(zip(("region", "object", "colour"), labels, strict=True))
-    codes = draft | cell_codes(grid, frame, back, hint, place, all_links["ray"], sources)
+    codes = cell_codes(grid, frame, back, hint, place, all_links)
     codes |= {name: group_codes(frame, grid.shape, back, grouping) for name, grouping in groups.items()}
     codes |= plain_sites.geometry_codes(frame, back, labels[0], sites, all_links["ray"], all_links["nearest"][:, 0])
     pools = {name: grouping.ravel() for name, grouping in groups.items()}
@@ -171,7 +164,7 @@ def describe(examples: Examples, row: int, views: Views, first: int) -> dict[str
     return {
         "codes": in_order(codes, INPUTS["codes"]),
         "links": np.where(linked < 0, -1, linked + first),
-        "sources": np.column_stack([sources, frame.ravel()]),
+        "sources": np.column_stack([np.append(frame, OUTSIDE)[linked], frame.ravel()]),
         "pools": first + in_order(pools, INPUTS["pools"]),
         "position": position,
         "ranks": ranks(frame, back, labels[0]),

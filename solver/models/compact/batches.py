@@ -9,7 +9,6 @@ from solver.arc.tasks import COLOURS
 from solver.grids.views import Views, composition_table, draw_views
 from solver.models.compact.chunks import CHUNK, chunks_needed
 from solver.models.compact.config import CompactRecipe
-from solver.models.compact.inputs.drafts import CHANCES, changes, describe_drafts, thin_drafts
 from solver.models.compact.inputs.packing import PADDING_RANK, Cells, pack
 from solver.models.compact.inputs.stock import VERSIONS, Stock, fits_a_stock
 from solver.models.compact.inputs.table import links_of
@@ -50,10 +49,7 @@ def make_batch(
     examples: Examples, rows: np.ndarray, views: Views, landmarks: int, chunks: int = 0, spare: int = 0
 ) -> CellBatch:
     """Padded to at least `chunks`, and with `spare` further examples that own no cell."""
-    cells, firsts = pack(examples, rows, views, chunks)
-    if examples.has_drafts:
-        describe_drafts(changes(cells), cells, firsts, examples.frames[rows], views.symmetry)
-    return batch_of(cells, firsts, examples, rows, views, landmarks, spare)
+    return batch_of(*pack(examples, rows, views, chunks), examples, rows, views, landmarks, spare)
 
 
 def _embeddings(examples: Examples, rows: np.ndarray, views: Views) -> dict[str, np.ndarray]:
@@ -105,7 +101,6 @@ class CellSampler:
 
     def __init__(self, examples: Examples, recipe: CompactRecipe, stream: Stream, landmarks: int) -> None:
         self._examples, self._stream, self._landmarks = examples, stream, landmarks
-        self._drafts = recipe.drafts * (examples.pairs.shapes[:, :2] == examples.pairs.shapes[:, 2:]).all(axis=1)
         self._passes = range(stream.rank * recipe.passes, (stream.rank + 1) * recipe.passes)
         self._costs = chunks_needed(examples.frames)
         self._chunks = max(recipe.batch_cells // CHUNK, int(self._costs.max()))
@@ -130,19 +125,9 @@ class CellSampler:
                 packed = self.stock.pack(rows, views, rng.integers(VERSIONS, size=len(rows)), chunks)
             else:
                 packed = pack(self._examples, rows, views, chunks)
-            if self._drafts[rows].any():
-                self._add_drafts(*packed, rows, views, rng)
             passes.append(batch_of(*packed, self._examples, rows, views, self._landmarks, spare))
             examples += len(rows)
         return Draw(passes, examples)
-
-    def _add_drafts(
-        self, cells: Cells, firsts: np.ndarray, rows: np.ndarray, views: Views, rng: np.random.Generator
-    ) -> None:
-        chances = rng.random((len(rows), CHANCES)) * (rng.random(len(rows)) < self._drafts[rows])[:, None]
-        drafts, placed = changes(cells), (cells, firsts, self._examples.frames[rows], views.symmetry)
-        thin_drafts(drafts, *placed, chances)
-        describe_drafts(drafts, *placed)
 
     def _choose(self, rng: np.random.Generator) -> np.ndarray:
         drawn = np.searchsorted(self._thresholds, rng.random(self._draws))

@@ -24,7 +24,6 @@ class CompactRecipe(Recipe):
     task_rate: Share  # Adam, for the task tables
     momentum: Odds = 0.95  # Muon's
     band: CountOrZero = 0  # rows of a matrix that Muon orthogonalises together; 0 for all
-    drafts: Share = 0.0  # the share of the examples that keep their size which come with a draft
     weight_decay: Share = 0.0
     warmup: Share = 0.01
     decay: Share = 0.3

@@ -38,12 +38,8 @@ class BatchContext:
         self.rotate_cells = rotary(position[:, None], HEAD_SIZE, self.dtype, ROTARY_BASE)
         self.rotate_landmarks = rotary(position[batch.landmarks], HEAD_SIZE, self.dtype, ROTARY_BASE)
         self.landmark_bias = self.per_chunk(torch.where(batch.is_landmark, 0, -torch.inf).to(self.dtype))[:, None]
-        self.colours = self.colours_at(-1)  # the cells' own
-
-    def colours_at(self, source: int) -> Tensor:
-        """(N, 10) one-hot"""
-        colours = self.batch.sources[:, source, None]
-        return (colours == torch.arange(COLOURS, device=colours.device)).to(self.dtype)
+        own_colour = batch.sources[:, -1:]
+        self.colours = (own_colour == torch.arange(COLOURS, device=own_colour.device)).to(self.dtype)  # (N, 10)
 
     def keep(self, width: int) -> Tensor:
         """(C, width) dropout masks. With one for a whole chunk, a cell cannot make up the loss from its neighbours."""

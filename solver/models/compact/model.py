@@ -15,7 +15,7 @@ from solver.models.compact.batches import CellBatch, CellSampler, make_batch
 from solver.models.compact.chunks import CHUNK, chunks_needed
 from solver.models.compact.config import CompactConfig, CompactRecipe
 from solver.models.compact.decoding import likeliest_grid, unviewed_cells
-from solver.models.compact.inputs.table import CODE_VALUES, CODES, INPUTS, code_at, link_at
+from solver.models.compact.inputs.table import CODE_VALUES, CODES, INPUTS, code_at
 from solver.models.compact.layers import AttentionBlock, BatchContext, CopyHead, LinkBlock
 from solver.models.compact.muon import Muon
 from solver.models.compact.ops import chunked, embed
@@ -43,7 +43,6 @@ def _mixed(table: Tensor, batch: CellBatch, by_colour: bool = False) -> Tensor:
 FEATURES = _one_hot_axis(INPUTS["codes"]).length
 CODE_STARTS = np.cumsum([0, *CODE_VALUES.values()])  # among the features; the last is where the padding starts
 PLACE_CODES = code_at("row.on_canvas"), code_at("column.on_canvas")
-ROLE_SOURCES = [len(INPUTS["links"]), link_at("draft")]  # a cell sees the roles of these colours: its own, its draft's
 PREDICTION_CHUNKS = 128  # about how many go through the network at once
 LEAST_VOTE = 0.05  # a vote weighs this much more than the probability of its grid
 
@@ -60,7 +59,7 @@ class CompactModel(Model):
         self.register_buffer("field_starts", torch.from_numpy(CODE_STARTS[:-1].copy()), persistent=False)
         self.embed = nn.Linear(FEATURES, config.width, bias=False)
         nn.init.normal_(self.embed.weight, std=CODES**-0.5)
-        self.embed_role = nn.Linear(config.role_width, len(ROLE_SOURCES) * config.width, bias=False)
+        self.embed_role = nn.Linear(config.role_width, config.width, bias=False)
         self.film = nn.Linear(config.task_width, (len(config.blocks) + 1) * 2 * config.width)
         self.blocks = nn.ModuleList(self._block(kind) for kind in config.blocks)
         self.head = CopyHead(config.width, config.role_width)
@@ -73,11 +72,7 @@ class CompactModel(Model):
         return LinkBlock(config.width, config.hidden, link_width, config.pool_width, far=kind == "f")
 
     def input_axes(self, inputs: Inputs) -> dict[str, InputAxis]:
-        roles = ["own colour", *(f"link {name}" for name in inputs["links"] if name == "draft")]
-        axes = {
-            "embed.weight": _one_hot_axis(inputs["codes"]),
-            "embed_role.weight": InputAxis(0, dict.fromkeys(roles, self.config.width)),
-        }
+        axes = {"embed.weight": _one_hot_axis(inputs["codes"])}
         for prefix, module in self.named_modules():
             if isinstance(module, LinkBlock | CopyHead):
                 axes |= {f"{prefix}.{name}": axis for name, axis in module.input_axes(inputs).items()}
@@ -107,9 +102,7 @@ class CompactModel(Model):
         *block_films, head_film = films.unbind()
 
         x = self._embed(batch.codes, context)  # (N, D)
-        colours = torch.cat([context.colours_at(source) for source in ROLE_SOURCES], dim=1)  # (N, 20)
-        meanings = torch.cat(self.embed_role(roles).split(self.config.width, dim=2), dim=1)  # (B, 20, D)
-        x = x + torch.bmm(chunked(colours), context.per_chunk(meanings)).flatten(0, 1)
+        x = x + torch.bmm(chunked(context.colours), context.per_chunk(self.embed_role(roles))).flatten(0, 1)
         for block, film in zip(self.blocks, block_films, strict=True):
             x = block(x, film, context)
         return self.head(x, head_film, roles, context)

@@ -53,8 +53,6 @@ LINK_TABLE = [
     Links("twin", "copy", "The same cell of a region of the same shape and another colour"),
     Links("diagonal", "copy", "The images in the input's best axis along each diagonal", "falling rising"),
     Links("settled", "copy", "What would land here if all but the background fell that way", _FOUR_WAYS),
-    Links("draft", "copy", "The cell's colour in the draft, if that paints it"),
-    Links("draft_ray", "copy", "That way, the first cell that the draft paints, in its new colour", _EIGHT_WAYS),
 ]
 
 # Each link's kind. Links of one kind lie side by side.
@@ -142,8 +140,6 @@ CODE_TABLE = [
     Codes("ray_parity", "Whether each ray's length is odd", _each(_EIGHT_WAYS, 3)),
     Codes("ray_balance", "Which of two opposite rays is the longer", _each(_AXES, 4)),
     Codes("peers", "Its site among the sites, and its region among the regions", _PEERS),
-    Codes("draft_length", "How far each ray to the draft goes", _each(_EIGHT_WAYS, 6)),
-    Codes("draft_line", "Whether that ray passes a figure, and what lies beyond its end", _each(_EIGHT_WAYS, 7)),
 ]
 
 # Sets of cells that share the maxima and means of their messages.
