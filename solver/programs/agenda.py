@@ -15,7 +15,7 @@ MAX_BITS, MARGIN_BITS = 150.0, 6.0  # of a program; and by how many it may be lo
 MAX_BYTES = 400 << 20  # of the values that are kept
 BROKEN_TRAIT_BITS = 7.0  # for each trait of all the demos that an answer lacks
 KEPT_SOLUTIONS = 8
-HEAD_START = 200.0  # of the basic language, in work
+HEAD_START = 600.0  # of the basic language, in work: by then it has found nearly all that it will
 
 type Job = Callable[..., Iterator[float]]  # yields the work that it has done since it last did
 
