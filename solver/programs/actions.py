@@ -28,7 +28,6 @@ _DOWN, _RIGHT = DOWNS[:, None], RIGHTS[:, None]
 TARGETS = tuple(partners.PARTNERS)
 
 type Amount = int | Term  # a number, or an attribute of the object
-type Targets = tuple[Term, ...]  # a partner for each slot
 
 # The aims of each action, of which a rule takes one. Directions share eight slots, and partners have one each.
 AIMS: dict[Operation, Sequence[Term | None]] = {}
@@ -177,42 +176,42 @@ def bent_ray(objects: Objects, path: Path) -> Strokes:
 
 
 @Objects.shared
-def targets(objects: Objects, among: Targets) -> np.ndarray:
+def targets(objects: Objects) -> np.ndarray:
     """(slots, n)"""
-    return np.array([objects[term] for term in among])
+    return np.array([objects[term] for term in TARGETS])
 
 
 @action(2.5, "draw @ over it, centre on centre", aims=TARGETS)
-def stamp(objects: Objects, among: Targets = TARGETS) -> Strokes:
-    return centred(objects, objects.centre, targets(objects, among))
+def stamp(objects: Objects) -> Strokes:
+    return centred(objects, objects.centre, targets(objects))
 
 
 @action(4.5, "draw @ over it, corner on corner", aims=TARGETS)
-def stamp_corner(objects: Objects, among: Targets = TARGETS) -> Strokes:
-    return copies(objects, objects.top, objects.left, targets(objects, among))
+def stamp_corner(objects: Objects) -> Strokes:
+    return copies(objects, objects.top, objects.left, targets(objects))
 
 
-def _itself(objects: Objects, among: Targets) -> np.ndarray:
+def _itself(objects: Objects) -> np.ndarray:
     """(slots, n): each object, where it has that partner."""
-    return np.where(targets(objects, among) < 0, -1, np.arange(objects.count))
+    return np.where(targets(objects) < 0, -1, np.arange(objects.count))
 
 
 @action(3.5, "draw it over @, centre on centre", aims=TARGETS)
-def move_onto(objects: Objects, among: Targets = TARGETS) -> Strokes:
-    return centred(objects, objects.centre[:, targets(objects, among)], _itself(objects, among))
+def move_onto(objects: Objects) -> Strokes:
+    return centred(objects, objects.centre[:, targets(objects)], _itself(objects))
 
 
 @action(3, "draw it {} about the centre of @", TURNS[:3], aims=TARGETS)
-def reflect(objects: Objects, turn: Turn, among: Targets = TARGETS) -> Strokes:
-    pivot = objects.centre[:, targets(objects, among)]
+def reflect(objects: Objects, turn: Turn) -> Strokes:
+    pivot = objects.centre[:, targets(objects)]
     offset = (objects.centre[:, None] - pivot)[:: -1 if turn & 4 else 1]
     signs = np.array([-1 if turn & 1 else 1, -1 if turn & 2 else 1])[:, None, None]
-    return centred(objects, pivot + signs * offset, _itself(objects, among), turn)
+    return centred(objects, pivot + signs * offset, _itself(objects), turn)
 
 
 @action(3, "connect it to @, first {}", Route, aims=TARGETS)
-def connect(objects: Objects, route: Route, among: Targets = TARGETS) -> Strokes:
-    return paths(objects, targets(objects, among), route)
+def connect(objects: Objects, route: Route) -> Strokes:
+    return paths(objects, targets(objects), route)
 
 
 ACTIONS = terms_of(Sort.ACTION)

@@ -8,7 +8,7 @@ import numpy as np
 
 from solver.arc.tasks import Grid
 from solver.programs.algebra import first_lines, fresh_rows
-from solver.programs.language import NONE, Named, Sort, Turn, operation, terms_of
+from solver.programs.language import NONE, Sort, Turn, operation, terms_of
 from solver.programs.parses import dividers, panel_numbers
 from solver.programs.repair import turned
 from solver.programs.scene import Scene, undoing
@@ -69,25 +69,6 @@ def grounded(scene: Scene) -> Frame:
     turns = Turn.UNTURNED, Turn.UPSIDE_DOWN, Turn.TRANSPOSED, Turn.TURNED_LEFT
     masks = (grid != back for grid, back in zip(scene.grids, scene.backs, strict=True))
     return _turning([max(turns, key=lambda turn: tuple(turned(mask, turn)[::-1].mean(1))) for mask in masks])
-
-
-class Landmark(Named):
-    DRAWING, RAREST_COLOUR, COMMONEST_COLOUR = range(3)
-
-
-def _facing(mask: np.ndarray) -> int:
-    rows, cols = np.nonzero(mask)
-    down, right = ((2 * places + 1 - side).sum() / side for places, side in zip((rows, cols), mask.shape, strict=True))
-    is_across = abs(right) > abs(down)
-    down, right = (right, down) if is_across else (down, right)
-    return int(Turn.TRANSPOSED * is_across + Turn.UPSIDE_DOWN * (down > 0) + Turn.MIRRORED * (right > 0))
-
-
-@frame(5, "turn it so that its {} lies towards the top, and then the left", Landmark)
-def facing(scene: Scene, landmark: Landmark) -> Frame:
-    colours = np.where(scene.counts, scene.counts, 999).argmin(1), scene.counts.argmax(1)
-    marked = scene.cells == colours[landmark - 1][scene.grid] if landmark else scene.figure
-    return _turning(list(map(_facing, scene.split(marked))))
 
 
 def _zooming(grid: Grid, rows: np.ndarray, cols: np.ndarray) -> tuple[Change, Change]:

@@ -4,20 +4,19 @@ from functools import cache
 
 import numpy as np
 
-from solver.programs import actions, partners
+from solver.programs import actions
 from solver.programs import object_attributes as attributes
-from solver.programs.actions import ACTIONS, TARGETS, Amount, Targets, action, amount, moved, targets
+from solver.programs.actions import ACTIONS, TARGETS, Amount, action, amount, moved, targets
 from solver.programs.directions import DIRECTIONS
 from solver.programs.extended import objects as further
-from solver.programs.language import TURNS, Named, Term
+from solver.programs.language import TURNS, Named
 from solver.programs.object_rules import Repertoire
 from solver.programs.objects import Objects
 from solver.programs.prices import Prices
 from solver.programs.strokes import Origin, Path, Strokes, blocks
 
 MAX_EXTENDED = 300  # objects of a parse in all grids, for these to be tried on them
-AMOUNTS = [attributes.size(), *attributes.side.terms, attributes.colour_count()]
-AMOUNTS += [attributes.marks(), further.read(partners.nearest_unlike(), attributes.size())]
+AMOUNTS = [attributes.size(), *attributes.side.terms, attributes.colour_count(), attributes.marks()]
 
 
 @action(1.5, "drag it @, leaving a trail as long as {}", [1, 2, 3, *AMOUNTS], aims=DIRECTIONS)
@@ -30,8 +29,8 @@ class Span(Named):
 
 
 @action(2.5, "fill the {} it and @", Span, aims=TARGETS)
-def span(objects: Objects, part: Span, among: Targets = TARGETS) -> Strokes:
-    other, boxes = targets(objects, among), objects.boxes[:, :4].T
+def span(objects: Objects, part: Span) -> Strokes:
+    other, boxes = targets(objects), objects.boxes[:, :4].T
     (starts, ends), (its_starts, its_ends) = np.split(boxes[:, None], 2), np.split(boxes[:, other], 2)
     if part <= Span.EDGE_OF_THE_BOX_AROUND:
         starts, ends = np.minimum(starts, its_starts), np.maximum(ends, its_ends)
@@ -42,18 +41,9 @@ def span(objects: Objects, part: Span, among: Targets = TARGETS) -> Strokes:
     return blocks(objects, top, left, bottom, right, part is Span.EDGE_OF_THE_BOX_AROUND)
 
 
-_AIMED = [term for term in ACTIONS if actions.AIMS[term.operation] == TARGETS]
-_NEWLY_AIMED = [*map(actions.reflect, TURNS[3:]), *span.terms]
-
-
-@action(0, "{}", (), aims=further.PARTNERS)
-def aimed_further(objects: Objects, deed: Term) -> Strokes:
-    return deed.operation.kernel(objects, *deed.arguments, further.PARTNERS)
-
-
 @cache
 def repertoire() -> Repertoire:
-    terms = [*ACTIONS, *drag.terms, *_NEWLY_AIMED, *map(aimed_further, _AIMED)]
+    terms = [*ACTIONS, *drag.terms, *map(actions.reflect, TURNS[3:]), *span.terms]
     terms += [actions.ray(origin, path) for origin in list(Origin)[2:] for path in list(Path)[:3]]
     terms += [one(by) for one in (actions.fill_box, actions.frame, actions.jump) for by in AMOUNTS]
     return Repertoire(Prices(further.ATTRIBUTES), terms, further.WAYS)

@@ -7,10 +7,10 @@ from solver.programs import directions as aiming
 from solver.programs import object_attributes as basic
 from solver.programs.directions import DIRECTIONS, Sense, Spread, along, directions
 from solver.programs.extended.cells import LEGENDS
-from solver.programs.language import NONE, STRAIGHT, Direction, End, Kind, Named, Sort, Term, operation
-from solver.programs.object_attributes import Likeness, colour_of, flag, number
+from solver.programs.language import NONE, STRAIGHT, Direction, End, Named, Term
+from solver.programs.object_attributes import Likeness, colour_of, number
 from solver.programs.objects import BOTTOM, HEIGHT, RIGHT, WIDTH, Objects
-from solver.programs.partners import OTHER, SAME, nearest_by, of_partner, partner
+from solver.programs.partners import OTHER, SAME, nearest_by, partner
 from solver.programs.tallies import commonest, standings
 
 # Measures
@@ -19,32 +19,6 @@ from solver.programs.tallies import commonest, standings
 @number(4, "the area of its box")
 def area(objects: Objects) -> np.ndarray:
     return objects.tall * objects.wide
-
-
-@number(3.5, "the length of its {} side", ["longer", "shorter"])
-def length(objects: Objects, side: str) -> np.ndarray:
-    return (np.maximum if side == "longer" else np.minimum)(objects.tall, objects.wide)
-
-
-@Objects.shared
-def _contents(objects: Objects) -> np.ndarray:
-    """(n, 11): the cells of each colour in its box, but for the background and its own commonest."""
-    scene, (top, left, bottom, right) = objects.scene, objects.boxes[:, :4].T
-    sums = np.zeros((len(scene.grids), *scene.layout[:, 1:].max(0) + 1, NONE + 1), np.int16)
-    sums[scene.grid, scene.row + 1, scene.col + 1, scene.cells] = scene.figure
-    sums, grid = sums.cumsum(1, np.int16).cumsum(2, np.int16), objects.grid
-    found = sums[grid, bottom + 1, right + 1] - sums[grid, top, right + 1] - sums[grid, bottom + 1, left]
-    return (found + sums[grid, top, left]) * (np.arange(NONE + 1) != objects.colour[:, None])
-
-
-@number(4.5, "the number of cells of other colours in its box")
-def contents(objects: Objects) -> np.ndarray:
-    return _contents(objects).sum(1)
-
-
-@colour_of(4.5, "the commonest other colour in its box")
-def content_colour(objects: Objects) -> np.ndarray:
-    return np.where(objects[contents], _contents(objects).argmax(1), NONE)
 
 
 @colour_of(1, "for most of its cells, {}", ())
@@ -91,47 +65,13 @@ def counterpart(objects: Objects, order: Order, attribute: Term) -> np.ndarray:
 PARTNERS = (*sharing.terms, largest_alike(), *counterpart.terms)
 
 
-@operation(Sort.OBJECT, 1, lambda partner, attribute: f"{attribute} (for {partner})", (), (), kind=None)
-def read(objects: Objects, partner: Term, attribute: Term) -> np.ndarray:
-    return of_partner(objects[attribute], objects[partner], NONE * (attribute.kind is Kind.COLOUR))
-
-
-@number(-1, "the sign, from 1 to 3, of {} less that of {}", (), ())
-def versus(objects: Objects, attribute: Term, partner: Term) -> np.ndarray:
-    values = objects[attribute]
-    return (np.sign(values - values[objects[partner]]) + 2) * (objects[partner] >= 0)
-
-
-@flag(1, "{} is [not ]that of {}", (), ())
-def matches(objects: Objects, attribute: Term, partner: Term) -> np.ndarray:
-    return objects[versus(attribute, partner)] == 2
-
-
-@number(3, "the distance of its box from {}", ())
-def distance(objects: Objects, partner: Term) -> np.ndarray:
-    other, sides = objects[partner], np.array([objects.tall, objects.wide])
-    gaps = (abs(objects.centre - objects.centre[:, other]) - sides - sides[:, other]) // 2 + 1
-    return np.where(other < 0, 30, np.maximum(gaps, 0).max(0))
-
-
-_NEAR = [partners.nearest(), partners.nearest_unlike(), partners.nearest_alike()]
-_LARGEST = partners.by_size(End.GREATEST)
-_RANKED = [area(), contents(), *map(distance, [*_NEAR[1:], _LARGEST])]
-_READ = [basic.size(), basic.minor_colour(), basic.partner_colour(partners.container()), basic.partner_colour(_NEAR[1])]
 ATTRIBUTES = [
     *basic.OBJECT_ATTRIBUTES,
-    *(term for one in (length, content_colour, view) for term in one.terms),
-    *_RANKED,
-    *(basic.extreme(attribute, end) for attribute in _RANKED for end in End),
+    *view.terms,
+    area(),
+    *(basic.extreme(area(), end) for end in End),
     *(of_cells(term) for term in (*cell_attributes.edge_colour.terms, *cell_attributes.corner_colour.terms, *LEGENDS)),
     *map(basic.partner_colour, PARTNERS),
-    *(read(one, attribute) for one in (_NEAR[1], partners.container(), partners.twin()) for attribute in _READ),
-    *(versus(one, other) for one in (basic.size(), basic.row(), basic.column()) for other in (*_NEAR[1:], _LARGEST)),
-    *(
-        matches(attribute, other)
-        for attribute in (basic.look(Likeness.SHAPE), _TURNED_SHAPE, basic.colour())
-        for other in (partners.nearest(), *partners.by_size.terms, partners.odd_colour())
-    ),
 ]
 
 
@@ -173,7 +113,8 @@ def veered(objects: Objects, veer: Veer, ways: Term) -> np.ndarray:
 
 
 _TO_PARTNERS = [aiming.by_partner(sense, largest_alike()) for sense in Sense]
-_VEERING = [aiming.by_partner(Sense.TOWARDS, one) for one in (_NEAR[0], _NEAR[1], _LARGEST)]
+_SOUGHT = partners.nearest(), partners.nearest_unlike(), partners.by_size(End.GREATEST)
+_VEERING = [aiming.by_partner(Sense.TOWARDS, one) for one in _SOUGHT]
 _VEERING += [one(Sense.AWAY_FROM) for one in (aiming.by_mass, aiming.by_whole, by_mark, by_edge)]
 WAYS = [
     *DIRECTIONS,
