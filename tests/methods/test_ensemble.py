@@ -62,7 +62,7 @@ def solve(monkeypatch):
     [
         (1, 99, True, 1, 0),
         (1.6, 99, True, 1.6, 0),
-        (20, 99, True, 4, 16),
+        (20, 99, True, 6.4, 13.6),
         (1, 0.1, True, 0.1, 0),
         (2, 0.1, True, 0.1, 1.9),
         (9, 99, False, 9, 0),
@@ -90,7 +90,7 @@ def test_steps_give_each_task_a_fixed_amount_of_search_with_a_beat_for_each_slic
 @pytest.mark.parametrize(
     ("allowance", "reach", "searches"),
     [
-        (Allowance(20), Reach(REVISION, False, 4000, 4), False),
+        (Allowance(20), Reach(REVISION, False, 6000, 6), False),
         (Allowance(60), Reach(REVISION, False, 4000, 4), True),
         (Allowance(60), Reach(REVISION, True, 100, 0.1), False),
         (Allowance(20), Reach(REVISION - 1, True, 4000, 4), True),
