@@ -44,7 +44,7 @@ def test_with_a_budget_the_steps_follow_from_the_shares(plan, fake_workers):
 def test_the_search_gets_its_share_of_the_time_or_its_work_for_each_step(plan, fake_workers):
     said = plan("--seconds-per-task", 20, methods=["network", "search"])
     assert (said["Seconds per task"], said["Seconds of search per task"]) == ([20] * 3, [6.4] * 3)
-    assert said["Steps per task"][2] == pytest.approx(16 / STEP_SECONDS, rel=0.03)
+    assert said["Steps per task"][2] == pytest.approx(13.6 / STEP_SECONDS, rel=0.03)
     said = plan("--steps", 100, methods=["search"])
     assert said["Seconds per task"] == [100 * mixing.WORK_PER_STEP * WORK_SECONDS] * 3
     assert "Steps per task" not in said
