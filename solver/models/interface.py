@@ -120,6 +120,10 @@ class Model(nn.Module, ABC):
         """By parameter: how it would be laid out in a model that had these inputs."""
         return {}
 
+    def repeated_parts(self) -> list[nn.Module]:
+        """The modules that are worth compiling: few in kind, and limited by memory traffic."""
+        return []
+
     @abstractmethod
     def new_rows(self, table: Tensor, count: int) -> Tensor:
         """The family's way to start new tasks, given one of its task tables."""

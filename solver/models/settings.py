@@ -157,6 +157,11 @@ class Config(Settings, ABC):
         """Of a grid that the model can hold."""
         return MAX_SIDE
 
+    @property
+    def growable(self) -> tuple[str, ...]:
+        """The fields by which offline training may add parts to weights that lack them."""
+        return ()
+
     @abstractmethod
     def view_cost(self, height: int, width: int) -> float:
         """Of a forward pass on one view of an example that needs so many cells, in the family's own unit."""
@@ -214,7 +219,8 @@ def ttt_configs(configs: Sequence[Config], changes: Changes, on_gpu: bool) -> li
 
 
 def offline_method(config: Config, changes: Changes, on_gpu: bool, has_weights: bool) -> tuple[Config, Recipe]:
-    config = config.adjusted(changes) if has_weights else config.changed(changes)
+    free = [*config.adjustable, *config.growable] if has_weights else config.names()
+    config = config.changed({name: changes[name] for name in free if name in changes})
     recipe = config.offline_recipe(on_gpu)
-    refuse_unknown(changes, [*(config.adjustable if has_weights else config.names()), *recipe.names()])
+    refuse_unknown(changes, [*free, *recipe.names()])
     return config, recipe.changed(changes)

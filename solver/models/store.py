@@ -27,6 +27,17 @@ def new_model(config: Config, seed: int) -> Model:
         return build_model(config, [UNTRAINED])
 
 
+def grown(model: Model, config: Config, seed: int) -> Model:
+    """With the parts that `config` adds to the model's own, which get random weights."""
+    if config == model.config:
+        return model
+    larger = new_model(config, seed)
+    larger.set_tasks(model.task_ids)
+    larger.load_state_dict(larger.state_dict() | model.state_dict())
+    larger.new_task = model.new_task
+    return larger
+
+
 def save_model(
     model: Model, path: PathLike, training: list[dict[str, Any]], dtype: torch.dtype = torch.float32
 ) -> None:

@@ -12,7 +12,7 @@ from solver.arc.errors import InputError
 from solver.arc.files import write_atomically
 from solver.models.headers import OPTIMISER_PREFIX, Header, read_header
 from solver.models.interface import Model
-from solver.models.store import UNTRAINED, load_model, load_optimiser_state, new_model, write_tensors
+from solver.models.store import UNTRAINED, grown, load_model, load_optimiser_state, new_model, write_tensors
 from solver.training.plan import TrainingPlan
 
 log = logging.getLogger(__name__)
@@ -47,7 +47,7 @@ def find_start(plan: TrainingPlan) -> Start | None:
             raise _in_the_way(plan.out, "there is no checkpoint to resume")
         if plan.start_from is None:
             return Start(new_model(plan.config, plan.seed), [])
-        return Start(load_model(plan.start_from, plan.config), read_header(plan.start_from).training)
+        return Start(grown(load_model(plan.start_from), plan.config, plan.seed), read_header(plan.start_from).training)
 
     path, header = plan.checkpoint, read_header(plan.checkpoint)
     if what := _difference(header, plan):

@@ -30,6 +30,7 @@ from solver.training.plan import TrainingPlan
 log = logging.getLogger(__name__)
 
 REPORT_SECONDS = 120.0  # between log lines and saves
+COMPILED_SECONDS, COMPILED_STEPS = 120.0, 2000  # a run on a GPU compiles the model from this length on
 VALIDATION_TIME = 0.05  # as a share of the time between log lines
 VALIDATION_ROUND = 8  # pairs between two looks at the clock
 
@@ -48,6 +49,10 @@ def train_offline(
         raise InputError(f"process {dist.get_rank()} has other data or settings than process 0")
     if start := _from_first(lambda: find_start(plan)):
         OfflineRun(plan, start, data, device).train(should_stop, loader_threads)
+
+
+def _repays_compiling(plan: TrainingPlan) -> bool:
+    return (plan.steps or 0) >= COMPILED_STEPS if plan.seconds is None else plan.seconds >= COMPILED_SECONDS
 
 
 def _from_first[Value](find: Callable[[], Value]) -> Value:
@@ -85,6 +90,9 @@ class OfflineRun:
         self.trainer = Trainer(
             model, recipe, fastest_backward(wrapped, fast_dtype(device), recipe.dropout, plan.graphs)
         )
+        if self.trainer.backward.few_shapes and _repays_compiling(plan):
+            for part in model.repeated_parts():
+                part.compile(dynamic=False)
         self.trainer.restore(start.optimiser_state, self.progress.steps)
         log.info(
             f"Training a {plan.config.family} model on {len(training):,} pairs of {len(task_ids)} tasks, "
@@ -142,7 +150,8 @@ class OfflineRun:
                 raise SolverError(
                     f"the loss is {loss} by step {self.trainer.steps}; the files of the last save are kept"
                 )
-            right = self._validate(validation_seconds)
+            with torch.compiler.set_stance("force_eager"):  # its shapes never recur
+                right = self._validate(validation_seconds)
             self.progress.curve.append([self.trainer.steps, round(loss, 5), round(fmean(right), 4) if right else None])
             exact = f"{fmean(right):.1%} of {len(right)}" if right else "n/a"
             log.info(

@@ -1,8 +1,9 @@
 """Batches for the compact model: examples of any shapes, packed into a fixed number of cells."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from solver.arc.tasks import COLOURS
@@ -18,6 +19,7 @@ from solver.models.interface import Batch, Draw, Stream
 SMALL_GRID_BIAS = 0.75  # a pair is drawn in proportion to its cost to the power of minus this
 FULL_GROUP = 100  # groups with fewer pairs are drawn less often, so that they are not memorised
 STOCKED_CELLS = 8192  # batches of this size, if they have few examples to draw from, are copied from a stock
+ROUNDED_PLACES = 256  # a batch of a fixed shape has places for a power of 2 of examples, or a multiple of this
 PART_COLOUR = 1  # the role in which a part keeps what it says of its colour
 _COMPOSITIONS = composition_table()
 _NEAR, _FAR = len(links_of("near")), len(links_of("far"))
@@ -102,6 +104,7 @@ class CellSampler:
     def __init__(self, examples: Examples, recipe: CompactRecipe, stream: Stream, landmarks: int) -> None:
         self._examples, self._stream, self._landmarks = examples, stream, landmarks
         self._passes = range(stream.rank * recipe.passes, (stream.rank + 1) * recipe.passes)
+        self._fade = recipe.fade
         self._costs = chunks_needed(examples.frames)
         self._chunks = max(recipe.batch_cells // CHUNK, int(self._costs.max()))
         group_sizes = np.bincount(examples.pairs.group)[examples.pairs.group]
@@ -110,6 +113,7 @@ class CellSampler:
             odds *= stream.group_weights[examples.pairs.group]
         self._thresholds = np.cumsum(odds)[:-1] / odds.sum()
         self._draws = 8 + int(1.2 * self._chunks / np.average(self._costs, weights=odds))
+        self._places = min(2 ** (self._draws - 1).bit_length(), -(-self._draws // ROUNDED_PLACES) * ROUNDED_PLACES)
         stocked = recipe.batch_cells >= STOCKED_CELLS and fits_a_stock(examples)
         self.stock = Stock(examples, np.random.default_rng(stream.seed)) if stocked else None
 
@@ -118,16 +122,21 @@ class CellSampler:
         for index in self._passes:
             rng = np.random.default_rng([self._stream.seed, step, index])
             rows = self._choose(rng)
-            chunks, spare = self._chunks, 2 ** (len(rows) - 1).bit_length() - len(rows)
-            chunks, spare = (chunks, spare) if self._stream.few_shapes else (0, 0)
+            chunks, spare = (self._chunks, self._places - len(rows)) if self._stream.few_shapes else (0, 0)
             views = draw_views(rng, len(rows))
             if self.stock:
                 packed = self.stock.pack(rows, views, rng.integers(VERSIONS, size=len(rows)), chunks)
             else:
                 packed = pack(self._examples, rows, views, chunks)
-            passes.append(batch_of(*packed, self._examples, rows, views, self._landmarks, spare))
+            batch = batch_of(*packed, self._examples, rows, views, self._landmarks, spare)
+            passes.append(self._faded(batch, rng) if self._fade else batch)
             examples += len(rows)
         return Draw(passes, examples)
+
+    def _faded(self, batch: CellBatch, rng: np.random.Generator) -> CellBatch:
+        """A new task starts at the mean embedding, so the way from there is trained too."""
+        factors = np.minimum(rng.random((len(batch), 1), np.float32) / np.float32(self._fade), 1)
+        return replace(batch, shares=batch.shares * torch.from_numpy(factors))
 
     def _choose(self, rng: np.random.Generator) -> np.ndarray:
         drawn = np.searchsorted(self._thresholds, rng.random(self._draws))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from solver.arc.errors import InputError
 from solver.models.compact.inputs.table import INPUTS
@@ -25,6 +25,7 @@ class CompactRecipe(Recipe):
     momentum: Odds = 0.95  # Muon's
     band: CountOrZero = 0  # rows of a matrix that Muon orthogonalises together; 0 for all
     weight_decay: Share = 0.0
+    fade: Share = 0.0  # of the examples get an embedding that lies at random between their task's and the mean
     warmup: Share = 0.01
     decay: Share = 0.3
 
@@ -47,6 +48,7 @@ class CompactRecipe(Recipe):
 class CompactConfig(Config):
     family = "compact"
     inputs = INPUTS
+    adjustable = ("loops",)
 
     blocks: str = "fnnfna" * 2  # f: far links and pools, n: neighbours, a: attention
     width: Width = 128
@@ -60,14 +62,24 @@ class CompactConfig(Config):
     role_width: Width = 32  # of a task's vector for each colour
     absolute: Literal["learned", "2d", "none"] = "learned"  # the encoding of a cell's place on the canvas
     rotary: Literal["2d", "none"] = "2d"  # in attention
+    loop: str = ""  # further blocks, which read the draft of the answer and make a new one
+    loop_hidden: Width = 384
+    loops: Annotated[int, 0, 64] = 0  # how often they do
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.require("blocks", bool(self.blocks) and set(self.blocks) <= set("fna"), "made of the letters f, n and a")
-        if len(self.blocks) > MAX_BLOCKS:
-            raise InputError(f"blocks has {len(self.blocks)} letters; the limit is {MAX_BLOCKS}")
+        for name, letters, needed in (("blocks", self.blocks, True), ("loop", self.loop, False)):
+            known = set(letters) <= set("fna")
+            self.require(name, known and bool(letters or not needed), "made of the letters f, n and a")
+            if len(letters) > MAX_BLOCKS:
+                raise InputError(f"{name} has {len(letters)} letters; the limit is {MAX_BLOCKS}")
+        self.require("loops", bool(self.loop) or not self.loops, "0 for a model that has no loop")
         for name, multiple in _MULTIPLES.items():
             self.require(name, getattr(self, name) % multiple == 0, f"a multiple of {multiple}")
+
+    @property
+    def growable(self) -> tuple[str, ...]:
+        return () if self.loop else ("loop", "loop_hidden")
 
     def view_cost(self, height: int, width: int) -> float:
         return height * width

@@ -118,6 +118,26 @@ class AttentionBlock(nn.Module):
         return torch.addmm(x, read, self.project.weight.T)
 
 
+class Feedback(nn.Module):
+    """What a loop starts from: the state so far, the input again, and the draft of the answer."""
+
+    def __init__(self, width: int, role_width: int) -> None:
+        super().__init__()
+        self.colour = nn.Parameter(torch.randn(OUTSIDE + 1, width) / 2)
+        self.kept = nn.Parameter(torch.randn(width) / 2)  # where the draft has the input's colour
+        self.role = nn.Linear(role_width, width, bias=False)
+
+    def forward(
+        self, x: Tensor, film: Tensor, embedded: Tensor, logits: Tensor, roles: Tensor, context: BatchContext
+    ) -> Tensor:
+        draft = logits.detach().float().softmax(1)  # (N, 11)
+        kept = (draft[:, :COLOURS] * context.colours).sum(1, keepdim=True)
+        meanings = context.per_chunk(self.colour + F.pad(self.role(roles), (0, 0, 0, 1)))  # (C, 11, D)
+        drafted = torch.bmm(chunked(draft), meanings).flatten(0, 1) + kept * self.kept
+        state = modulate(x, film, context.batch.owner)
+        return (state + F.rms_norm(embedded.float(), x.shape[1:]) + drafted).to(x.dtype)
+
+
 class CopyHead(nn.Module):
     """Logits for the 10 colours and OUTSIDE, summed over four ways to name a colour.
 

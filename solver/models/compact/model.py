@@ -16,7 +16,7 @@ from solver.models.compact.chunks import CHUNK, chunks_needed
 from solver.models.compact.config import CompactConfig, CompactRecipe
 from solver.models.compact.decoding import likeliest_grid, unviewed_cells
 from solver.models.compact.inputs.table import CODE_VALUES, CODES, INPUTS, code_at
-from solver.models.compact.layers import AttentionBlock, BatchContext, CopyHead, LinkBlock
+from solver.models.compact.layers import AttentionBlock, BatchContext, CopyHead, Feedback, LinkBlock
 from solver.models.compact.muon import Muon
 from solver.models.compact.ops import chunked, embed
 from solver.models.examples import NO_WINDOW, Examples
@@ -47,6 +47,32 @@ PREDICTION_CHUNKS = 128  # about how many go through the network at once
 LEAST_VOTE = 0.05  # a vote weighs this much more than the probability of its grid
 
 
+def _blocks(kinds: str, hidden: int, config: CompactConfig) -> nn.ModuleList:
+    def block(kind: str) -> nn.Module:
+        if kind == "a":
+            return AttentionBlock(config.width, config.heads)
+        link_width = config.far_width if kind == "f" else config.near_width
+        return LinkBlock(config.width, hidden, link_width, config.pool_width, far=kind == "f")
+
+    return nn.ModuleList(map(block, kinds))
+
+
+def _by_layer(films: Tensor, width: int) -> Sequence[Tensor]:
+    """(B, L * 2 * D) -> L of (B, 2, D)"""
+    return films.unflatten(1, (-1, 2, width)).transpose(0, 1).contiguous().float().unbind()
+
+
+class Loop(nn.Module):
+    """Blocks that read a draft of the answer and make a new one, as often as is wanted."""
+
+    def __init__(self, config: CompactConfig) -> None:
+        super().__init__()
+        self.film = nn.Linear(config.task_width, (len(config.loop) + 2) * 2 * config.width)
+        self.feedback = Feedback(config.width, config.role_width)
+        self.blocks = _blocks(config.loop, config.loop_hidden, config)
+        self.head = CopyHead(config.width, config.role_width)
+
+
 class CompactModel(Model):
     task_tables = ("task_vectors", "task_roles")
     config: CompactConfig
@@ -61,15 +87,12 @@ class CompactModel(Model):
         nn.init.normal_(self.embed.weight, std=CODES**-0.5)
         self.embed_role = nn.Linear(config.role_width, config.width, bias=False)
         self.film = nn.Linear(config.task_width, (len(config.blocks) + 1) * 2 * config.width)
-        self.blocks = nn.ModuleList(self._block(kind) for kind in config.blocks)
+        self.blocks = _blocks(config.blocks, config.hidden, config)
         self.head = CopyHead(config.width, config.role_width)
+        self.loop = Loop(config).requires_grad_(bool(config.loops)) if config.loop else None
 
-    def _block(self, kind: str) -> nn.Module:
-        config = self.config
-        if kind == "a":
-            return AttentionBlock(config.width, config.heads)
-        link_width = config.far_width if kind == "f" else config.near_width
-        return LinkBlock(config.width, config.hidden, link_width, config.pool_width, far=kind == "f")
+    def repeated_parts(self) -> list[nn.Module]:
+        return [part for part in self.modules() if isinstance(part, LinkBlock | AttentionBlock | CopyHead | Feedback)]
 
     def input_axes(self, inputs: Inputs) -> dict[str, InputAxis]:
         axes = {"embed.weight": _one_hot_axis(inputs["codes"])}
@@ -92,20 +115,30 @@ class CompactModel(Model):
         return torch.cat([fixed, turned.flatten(1)], dim=1), roles
 
     def logits(self, batch: CellBatch, dropout: float = 0.0, attended: list[Tensor] | None = None) -> Tensor:
-        """(N, 11): each cell's colour, or OUTSIDE. N cells, B examples, L layers, D width."""
+        return self.drafts(batch, dropout, attended)[-1]
+
+    def drafts(self, batch: CellBatch, dropout: float = 0.0, attended: list[Tensor] | None = None) -> list[Tensor]:
+        """The (N, 11) logits of each cell's colour or OUTSIDE: after the blocks, and after each loop."""
         vectors, roles = self.viewed_tasks(batch)
         if dropout:
             roles = roles * (torch.rand_like(roles[..., :1]) >= dropout)
         films = self.film(vectors)
         context = BatchContext(batch, films.dtype, dropout, self.config.rotary == "2d", attended)
-        films = films.unflatten(1, (-1, 2, self.config.width)).transpose(0, 1).contiguous().float()  # (L, B, 2, D)
-        *block_films, head_film = films.unbind()
+        *block_films, head_film = _by_layer(films, self.config.width)
 
         x = self._embed(batch.codes, context)  # (N, D)
-        x = x + torch.bmm(chunked(context.colours), context.per_chunk(self.embed_role(roles))).flatten(0, 1)
+        x = embedded = x + torch.bmm(chunked(context.colours), context.per_chunk(self.embed_role(roles))).flatten(0, 1)
         for block, film in zip(self.blocks, block_films, strict=True):
             x = block(x, film, context)
-        return self.head(x, head_film, roles, context)
+        drafts = [self.head(x, head_film, roles, context)]
+        if self.loop and self.config.loops:
+            entry_film, *block_films, head_film = _by_layer(self.loop.film(vectors), self.config.width)
+            for _ in range(self.config.loops):
+                x = self.loop.feedback(x, entry_film, embedded, drafts[-1], roles, context)
+                for block, film in zip(self.loop.blocks, block_films, strict=True):
+                    x = block(x, film, context)
+                drafts.append(self.loop.head(x, head_film, roles, context))
+        return drafts
 
     def _embed(self, codes: Tensor, context: BatchContext) -> Tensor:
         keep = context.keep(FEATURES)
@@ -117,20 +150,27 @@ class CompactModel(Model):
         return x
 
     def forward(self, batch: CellBatch, dropout: float = 0.0) -> Tensor:
-        losses = F.cross_entropy(self.logits(batch, dropout), batch.target.long(), reduction="none")
-        return (losses * batch.weight).sum()
+        """The first draft counts as much as all later ones together."""
+        first, *later = (
+            (F.cross_entropy(logits, batch.target.long(), reduction="none") * batch.weight).sum()
+            for logits in self.drafts(batch, dropout)
+        )
+        return (first + torch.stack(later).mean()) / 2 if later else first
 
     def new_rows(self, table: Tensor, count: int) -> Tensor:
         return table.mean(0).expand(count, *table.shape[1:])
 
     def optimisers(self, recipe: CompactRecipe) -> list[torch.optim.Optimizer]:
-        shared = (self.embed, self.embed_role, self.film, self.head)
+        shared, blocks = [self.embed, self.embed_role, self.film, self.head], [*self.blocks.parameters()]
+        if self.loop and self.config.loops:
+            shared += [self.loop.film, self.loop.feedback, self.loop.head]
+            blocks += self.loop.blocks.parameters()
         groups = [
             {"params": [parameter for module in shared for parameter in module.parameters()], "lr": recipe.other_rate},
             {"params": [self.task_vectors, self.task_roles], "lr": recipe.task_rate},
         ]
         return [
-            Muon(self.blocks.parameters(), recipe.matrix_rate, recipe.momentum, recipe.weight_decay, recipe.band),
+            Muon(blocks, recipe.matrix_rate, recipe.momentum, recipe.weight_decay, recipe.band),
             torch.optim.AdamW(groups, betas=(0.9, 0.99), weight_decay=recipe.weight_decay, fused=True),
         ]
 
@@ -162,6 +202,7 @@ class CompactModel(Model):
         landmarks = batch.landmarks[0].numpy()
         shown = batch.is_landmark[0].numpy() & in_input[landmarks]
         names = [f"Block {number}" for number, kind in enumerate(self.config.blocks, 1) if kind == "a"]
+        del attended[len(names) + 1 :]  # those of the loops
         layers = (weights.view(len(in_input), -1, len(landmarks)).mean(1).cpu().numpy() for weights in attended)
         return Attention(
             (np.cumsum(in_input) - 1)[landmarks[shown]],

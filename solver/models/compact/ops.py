@@ -84,22 +84,29 @@ def gather_plain(own: Tensor, messages: Tensor, links: Tensor, pools: Tensor, po
     parts = [own, seen.view(cells, -1)]
     if count:
         slots = (pools.long() * count + torch.arange(count, device=own.device)).flatten()  # (N * pools,)
-        index = slots[:, None].expand(-1, pool_width // 2)
-        halves = pooled.float().reshape(cells * count, pool_width).chunk(2, dim=1)
-        for half, how in zip(halves, ("amax", "mean"), strict=True):
-            totals = torch.full_like(half, -torch.inf).scatter_reduce(0, index, half, how, include_self=False)
-            parts.append(totals.index_select(0, slots).to(own.dtype))
-        parts[2:] = [torch.cat(parts[2:], dim=1).view(cells, -1)]
+        parts.append(_pooled(pooled.float().reshape(-1, pool_width), slots).to(own.dtype).view(cells, -1))
     return torch.cat(parts, dim=1)
 
 
+def _pooled(values: Tensor, slots: Tensor) -> Tensor:
+    """Over the rows that share a slot: the maxima of the first half of the columns, and the means of the rest.
+
+    A maximum is the mean of the values that reach it. So all gradients are sums, which a compiler can fuse.
+    """
+    first = values.detach()[:, : values.shape[1] // 2]
+    maxima = torch.full_like(first, -torch.inf).scatter_reduce_(0, slots[:, None].expand_as(first), first, "amax")
+    counted = torch.cat([first == maxima.index_select(0, slots), torch.ones_like(first)], dim=1)
+    sums, counts = (torch.zeros_like(values).index_add(0, slots, terms) for terms in (values * counted, counted))
+    return sums.index_select(0, slots) / counts.index_select(0, slots)
+
+
 def _has_kernels(x: Tensor) -> bool:
-    return x.is_cpu and x.dtype in (torch.float32, torch.bfloat16)
+    return x.is_cpu and x.dtype in (torch.float32, torch.bfloat16) and not torch.compiler.is_compiling()
 
 
 def _is_sparse(keep: Tensor, width: int) -> bool:
     """The sparse kernels use one thread and float32. On two threads, dense products are nearly as fast."""
-    suits = keep.is_cpu and keep.dtype == torch.float32 and torch.get_num_threads() == 1
+    suits = _has_kernels(keep) and keep.dtype == torch.float32 and torch.get_num_threads() == 1
     return suits and not width % sparse.LANES
 
 
