@@ -26,6 +26,7 @@ from solver.training.offline import train_offline
 ROOT = Path(__file__).parents[1]
 FIXTURES = ROOT / "tests" / "models" / "fixtures"
 TINY = CompactConfig(blocks="fna", width=32, hidden=32, near_width=8, far_width=4, pool_width=8, task_width=32)
+LOOPED = TINY.changed({"loop": "na", "loop_hidden": 32, "loops": 2})
 TINY_VIT = ViTConfig(width=32, depth=2, heads=2, hidden=32, canvas=16)
 TINY_UNET = UNetConfig(width=16, depth=1, heads=2, groups=2, middle=True, canvas=16)
 each_family = pytest.mark.parametrize("config", [TINY, TINY_VIT, TINY_UNET], ids=lambda config: config.family)
@@ -84,8 +85,9 @@ def tiny_model(task_ids=("t0", "t1", "t2"), config=TINY):
     """With no zero weights, so that every block has a say."""
     torch.manual_seed(0)
     model = build_model(config, task_ids)
-    for block in model.blocks if isinstance(config, CompactConfig) else []:
-        torch.nn.init.normal_(block.project.weight, std=0.1)
+    for block in model.modules() if isinstance(config, CompactConfig) else []:
+        if hasattr(block, "project"):
+            torch.nn.init.normal_(block.project.weight, std=0.1)
     return model
 
 
