@@ -102,7 +102,7 @@ class Kaggle:
         variables = {"ARC_KAGGLE_ROOT": self.root, "HOME": self.root / "input", "NUMBA_DISABLE_JIT": int(not compiled)}
         variables |= dict.fromkeys(["JUPYTER_RUNTIME_DIR", "IPYTHONDIR"], self.root / "jupyter")
         variables["KAGGLE_IS_COMPETITION_RERUN"] = "1" * rerun
-        variables["TMPDIR"] = self.root
+        variables |= {"TMPDIR": self.root, "NUMBA_OPT": 1}  # nearly all of a compiled run here is compiling
         script = "from nbclient.cli import main; main()"
         for mounted in read_only:
             mounted.chmod(0o555)
