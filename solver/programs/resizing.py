@@ -167,16 +167,6 @@ def corner(grid: Grid, back: int, tall: int, wide: int, place: Place) -> Cut | N
     return _window(-top, -left, tall, wide) if _shrinks(grid, tall, wide) else None
 
 
-@resize(1, "take part {} of those with {}", range(2, 6))
-def part(grid: Grid, back: int, tall: int, wide: int, number: int) -> Cut | None:
-    down, across = len(grid) // tall, grid.shape[1] // wide
-    if not 2 < down * across <= 9 or number >= down * across:
-        return None
-    row, col = divmod(number - 1, across)
-    top, left = row * (len(grid) - tall) // max(down - 1, 1), col * (grid.shape[1] - wide) // max(across - 1, 1)
-    return _window(top, left, tall, wide)
-
-
 @resize(5, "take the fullest window with {}")
 def window(grid: Grid, back: int, tall: int, wide: int) -> Cut | None:
     if not _shrinks(grid, tall, wide):

@@ -22,7 +22,7 @@ from solver.programs.scene import Scene
 from solver.programs.turning import Turning, images, turned_term
 from tests.helpers import random_grids
 from tests.programs.test_kernels import cells_of, scenes, walk
-from tests.programs.test_search import check_programs, scattered, searched
+from tests.programs.test_search import check_programs, searched
 
 
 def test_a_turned_term_is_the_term_of_the_grid_turned_back():
@@ -124,15 +124,6 @@ def lined_up(rng):
     return before, after
 
 
-def by_legend(rng):
-    """Blocks take the colour that stands to the right of theirs in the bottom corner."""
-    grid, new = np.pad(scattered(rng), ((0, 8), (0, 0))), np.append(0, rng.permutation(5)[:4] + 5)
-    after = new[grid]
-    for picture in (grid, after):
-        picture[-4:, :2] = np.column_stack([order := np.arange(1, 5), new[order]])
-    return grid, after
-
-
 def spokes(rng):
     """Cells in line with an azure block cast a ray away from it, which is grey on every other step."""
     before = np.zeros((17, 17), np.uint8)
@@ -157,7 +148,7 @@ def automaton(rng):
 
 @pytest.mark.parametrize(
     ("make", "needed"),
-    [(lined_up, "move it"), (by_legend, "any cell of its colour group"), (spokes, ""), (automaton, "ends up")],
+    [(lined_up, "move it"), (spokes, ""), (automaton, "ends up")],
 )
 def test_a_rule_of_the_extended_language_is_found_and_can_be_replayed(make, needed, monkeypatch):
     monkeypatch.setattr(agenda, "HEAD_START", 0)

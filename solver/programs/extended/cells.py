@@ -101,17 +101,6 @@ def typical(scene: Scene, key: Term) -> np.ndarray:
     return commonest(groups, basic.figure_colours(scene))[groups]
 
 
-@colour_of(0, "the commonest other colour that any cell of its {} has as {}", (), ())
-def looked_up(scene: Scene, parse: Term, attribute: Term) -> np.ndarray:
-    """In a colour group, this follows a legend."""
-    groups, values = scene[parse].extent + 1, scene[attribute]
-    ignored = (values == scene.back) | (values == scene.cells) | (groups == 0)
-    return commonest(groups, np.where(ignored, NONE, values))[groups]
-
-
-LEGENDS = [looked_up(parses.colours(), basic.neighbour(way)) for way in STRAIGHT]
-
-
 def _terms(*operations: Any) -> list[Term]:
     return [term for one in operations for term in one.terms]
 
@@ -155,8 +144,6 @@ def _catalogue() -> Catalogue:
     keys = [basic.least_margin(), *basic.box_depth.terms, basic.chequer(), *basic.odd.terms[:4], *basic.third.terms]
     keys += [*basic.box_place.terms, *_of_objects(regions, of.size(), of.look(of.Likeness.SHAPE))]
     listed += map(typical, keys)
-    listed += [*LEGENDS, *(looked_up(parse, one) for parse in (regions, wholes) for one in straight[:8])]
-    listed += [looked_up(parse, basic.adjacent_colour()) for parse in (parses.colours(), parses.panels())]
 
     places = terms_of(Sort.PLACE)
     composed = [read(place, attribute) for attribute, place in product(readable, places)]

@@ -5,12 +5,11 @@ import numpy as np
 from solver.programs import cell_attributes, partners
 from solver.programs import directions as aiming
 from solver.programs import object_attributes as basic
-from solver.programs.directions import DIRECTIONS, Sense, Spread, along, directions
-from solver.programs.extended.cells import LEGENDS
+from solver.programs.directions import DIRECTIONS, Sense, along, directions
 from solver.programs.language import NONE, STRAIGHT, Direction, End, Named, Term
-from solver.programs.object_attributes import Likeness, colour_of, number
+from solver.programs.object_attributes import colour_of, number
 from solver.programs.objects import BOTTOM, HEIGHT, RIGHT, WIDTH, Objects
-from solver.programs.partners import OTHER, SAME, nearest_by, partner
+from solver.programs.partners import SAME, nearest_by, partner
 from solver.programs.tallies import commonest, standings
 
 # Measures
@@ -35,14 +34,6 @@ def view(objects: Objects, way: Direction) -> np.ndarray:
 
 # Partners
 
-_TURNED_SHAPE = basic.look(Likeness.SHAPE_HOWEVER_TURNED)
-_KEYS = [basic.size(), basic.holes(), _TURNED_SHAPE, *basic.side.terms, basic.row(), basic.column()]
-
-
-@partner(0, "the nearest of other colours that shares {}", [*_KEYS, basic.minor_colour()])
-def sharing(objects: Objects, attribute: Term) -> np.ndarray:
-    return nearest_by(objects, SAME | OTHER, objects[attribute])
-
 
 @partner(3, "the largest of its colour")
 def largest_alike(objects: Objects) -> np.ndarray:
@@ -62,7 +53,7 @@ def counterpart(objects: Objects, order: Order, attribute: Term) -> np.ndarray:
     return ranked[first + (place + 1, place - 1, -1 - place)[order] % (end - first)]
 
 
-PARTNERS = (*sharing.terms, largest_alike(), *counterpart.terms)
+PARTNERS = (largest_alike(), *counterpart.terms)
 
 
 ATTRIBUTES = [
@@ -70,7 +61,7 @@ ATTRIBUTES = [
     *view.terms,
     area(),
     *(basic.extreme(area(), end) for end in End),
-    *(of_cells(term) for term in (*cell_attributes.edge_colour.terms, *cell_attributes.corner_colour.terms, *LEGENDS)),
+    *(of_cells(term) for term in (*cell_attributes.edge_colour.terms, *cell_attributes.corner_colour.terms)),
     *map(basic.partner_colour, PARTNERS),
 ]
 
@@ -97,11 +88,6 @@ def by_edge(objects: Objects, sense: Sense) -> np.ndarray:
     return along(sense, *(before - after) * (margins == margins.min(0)))
 
 
-@directions(1, "{}, if that is straight", ())
-def if_straight(objects: Objects, ways: Term) -> np.ndarray:
-    return objects[ways] & Spread.ALL_FOUR_WAYS
-
-
 class Veer(Named):
     TO_THE_RIGHT_OF, TO_THE_LEFT_OF, TO_BOTH_SIDES_OF, BOTH_ALONG_AND_AGAINST, FANNING_OUT_FROM = 4, 64, 68, 17, 130
 
@@ -121,6 +107,5 @@ WAYS = [
     *_TO_PARTNERS,
     *by_mark.terms,
     *by_edge.terms,
-    *map(if_straight, [*aiming.by_partner.terms, *_TO_PARTNERS]),
     *(veered(veer, ways) for veer in Veer for ways in _VEERING),
 ]

@@ -3,25 +3,11 @@
 import numpy as np
 
 from solver.programs.cell_attributes import figure_colours
-from solver.programs.language import AXES, NONE, Line, Named
+from solver.programs.language import AXES, Line, Named
 from solver.programs.objects import Objects
 from solver.programs.parses import connected, grouped, parse
 from solver.programs.scene import Scene
 from solver.programs.tallies import tally
-
-
-class Blend(Named):
-    ONE_COLOUR, ANY_COLOURS = range(2)
-
-
-@parse(3, "cluster of {}", Blend)
-def clusters(scene: Scene, blend: Blend) -> Objects:
-    """Its cells may be one cell apart."""
-    kinds, groups = scene.figure * (1 if blend else scene.cells + 1), np.zeros(len(scene.cells), np.int64)
-    for kind in np.unique(kinds[scene.figure]):
-        grown = (own := kinds == kind) | np.append(own, False)[scene.steps[[6, 7, 0]]].any(0)
-        groups[own] = (connected(scene, grown, True) * (NONE + 1) + kind)[own]
-    return Objects(scene, grouped(groups, scene.figure))
 
 
 class Sheet(Named):
@@ -46,4 +32,4 @@ def lines(scene: Scene, line: Line) -> Objects:
     return Objects(scene, grouped(32 * scene.grid + (scene.row if line is Line.ROW else scene.col), scene.figure))
 
 
-PARSES = [*clusters.terms, *on_sheets.terms, *lines.terms]
+PARSES = [*on_sheets.terms, *lines.terms]

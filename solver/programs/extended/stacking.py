@@ -8,7 +8,6 @@ from solver.programs.cell_attributes import CHEAP_ATTRIBUTES, constant
 from solver.programs.cell_rules import CellRules, basic_table, listed_table
 from solver.programs.directions import DIRECTIONS
 from solver.programs.extended.actions import MAX_EXTENDED, repertoire
-from solver.programs.extended.cells import looked_up
 from solver.programs.extended.moves import read_moves
 from solver.programs.extended.screening import Screen, screened
 from solver.programs.extended.sketches import Sketch, find_sketches, sketched, underlay
@@ -16,7 +15,6 @@ from solver.programs.language import Term
 from solver.programs.layers import Proposer, Stacker
 from solver.programs.motifs import MotifRules
 from solver.programs.object_rules import BASIC, ObjectRules, Repertoire
-from solver.programs.parses import regions
 from solver.programs.prices import Prices
 from solver.programs.program import Layers
 from solver.programs.scene import Scene
@@ -58,7 +56,6 @@ class ExtendedStacker(Stacker):
         self._own_work += sum(5 + 1e-5 * len(rules.marks) for rules in self._acting)
         yield None
         pictures = [*map(sketched, self._sketches), *self._pictures]
-        pictures += [looked_up(regions(), one) for one in pictures[: len(self._sketches)]]
         found: list[Term] = []
         for work in screened(canvas, target, demos, pictures, self._screen, found):
             self._own_work += work
