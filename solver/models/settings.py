@@ -222,5 +222,6 @@ def offline_method(config: Config, changes: Changes, on_gpu: bool, has_weights: 
     free = [*config.adjustable, *config.growable] if has_weights else config.names()
     config = config.changed({name: changes[name] for name in free if name in changes})
     recipe = config.offline_recipe(on_gpu)
-    refuse_unknown(changes, [*free, *recipe.names()])
+    repeated = [name for name in config.names() if str(changes.get(name)) == str(getattr(config, name))]
+    refuse_unknown(changes, [*free, *repeated, *recipe.names()])
     return config, recipe.changed(changes)

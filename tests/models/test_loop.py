@@ -44,6 +44,7 @@ def test_the_loop_is_trained_only_if_it_runs(loops):
 
 def test_weights_can_gain_a_loop_but_not_change_theirs():
     assert offline_method(TINY, {"loop": "fn", "loops": 2}, False, has_weights=True)[0].loop == "fn"
+    assert offline_method(LOOPED, {"loop": "na", "loop_hidden": "32"}, False, has_weights=True)[0] == LOOPED
     with pytest.raises(InputError, match="loop cannot be set here"):
         offline_method(LOOPED, {"loop": "fn"}, False, has_weights=True)
     with pytest.raises(InputError, match="has no loop"):
