@@ -70,8 +70,8 @@ def test_the_wheel_solves_outside_the_checkout_with_no_network_and_no_arckit(tmp
     assert (tmp_path / "site" / "solver" / "reports" / "templates" / "report.js").exists()
     task, answer = make_task("a", np.fliplr, 0)
     write_json(tmp_path / "a.json", task_json(task))
-    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
-    command = [sys.executable, "-m", "solver", "--tasks", "a.json", "--steps", "40"]
+    environment = os.environ | {"PYTHONPATH": str(tmp_path / "site"), "NUMBA_OPT": "0"}  # it compiles every kernel anew
+    command = [sys.executable, "-m", "solver", "--tasks", "a.json", "--steps", "2"]
     subprocess.run(command, cwd=tmp_path, env=environment, check=True)
     assert json.loads((tmp_path / "submission.json").read_text())["a"][0]["attempt_1"] == answer.tolist()
 

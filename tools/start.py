@@ -18,6 +18,14 @@ ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 OLDEST_PYTHON = (3, 12)  # Kaggle's; the project is developed on the one in .python-version
 CPU_INDEX = "https://download.pytorch.org/whl/cpu"
+# These leave bytecode, which the first run would otherwise compile out of its budget.
+FIRST_IMPORTS = """
+import sys
+sys.dont_write_bytecode = False
+import numba, torch
+numba.njit(lambda: 0)()
+torch.optim.SGD([torch.zeros(1)])
+"""
 
 # The smallest tasks of arc1-dev, by the cells in their grids.
 DEMO_TASKS = ["0692e18c", "0c786b71", "3979b1a8", "4cd1b7b2", "5783df64", "59341089", "68b67ca3", "c48954c1"]
@@ -43,8 +51,7 @@ def install_with_uv(arguments: tuple[str, ...]) -> bool:
     cache = Path(output_of("uv", "cache", "dir"))
     disk = next(folder for folder in (cache, *cache.parents) if folder.exists()).stat().st_dev
     linking = [] if disk == ENVIRONMENT.stat().st_dev else ["--link-mode", "copy"]
-    # With no bytecode, the first run would compile torch's sources out of its budget.
-    options = ["--python", str(PYTHON), "--compile-bytecode", *linking]
+    options = ["--python", str(PYTHON), *linking]
     return not subprocess.run([PYTHON, "-m", "uv", "pip", "install", *options, *arguments], cwd=ROOT).returncode
 
 
@@ -68,6 +75,7 @@ def set_up(extra: str, cpu_only: bool) -> None:
     if cpu_only and not succeeds("import torch"):
         install("torch", "--index-url", CPU_INDEX)
     install("--editable", f".[{extra}]")
+    subprocess.run([PYTHON, "-c", FIRST_IMPORTS], check=True)
     stamp.write_text(wanted)
 
 
