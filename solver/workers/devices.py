@@ -1,5 +1,6 @@
 """The cores and GPUs that a run may use."""
 
+import ctypes
 import logging
 import math
 import os
@@ -20,6 +21,8 @@ log = logging.getLogger(__name__)
 
 CGROUP_LIMIT = Path("/sys/fs/cgroup/cpu.max")
 DRIVER_SECONDS = 120.0  # for torch to load and count the GPUs
+DRIVER_FILES = "/dev/nvidiactl", "/dev/dxg", "/dev/kfd"  # on Linux: NVIDIA's, WSL's and AMD's
+DRIVER_LIBRARY = "libcuda.so.1"
 MAX_WORKERS = 1024
 MAX_THREADS = 4  # more do not speed up one task
 CORES_PER_GPU_THREAD = 3  # of a worker's share of the cores; the rest are spare
@@ -52,7 +55,19 @@ def _gpu_count(seconds: float) -> int:
     return len(gpu_names(seconds))
 
 
+def _may_have_driver() -> bool:
+    """Either sign is enough: the files may appear only on first use, and the library may lie where only torch looks."""
+    if sys.platform != "linux" or any(map(os.path.exists, DRIVER_FILES)):
+        return True
+    try:
+        return bool(ctypes.CDLL(DRIVER_LIBRARY))
+    except OSError:
+        return False
+
+
 def _report_gpus(pipe: Connection) -> None:
+    if not _may_have_driver():  # importing torch takes seconds
+        return pipe.send([])
     import torch
 
     names = ["unusable"] * torch.cuda.device_count()

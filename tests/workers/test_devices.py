@@ -1,4 +1,5 @@
 import sys
+from multiprocessing import Pipe
 
 import pytest
 import torch
@@ -48,6 +49,19 @@ def test_gpus_are_counted_by_another_process_and_a_silent_one_means_none(monkeyp
     assert "did not say" not in caplog.text
     assert devices._gpu_count(0) == 0
     assert "did not say how many GPUs" in caplog.text or sys.platform == "darwin"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere torch is always asked")
+@pytest.mark.parametrize("has_file", [False, True])
+@pytest.mark.parametrize("has_library", [False, True])
+def test_torch_is_asked_for_gpus_on_any_sign_of_a_driver(monkeypatch, tmp_path, has_file, has_library):
+    monkeypatch.setattr(devices, "DRIVER_FILES", [tmp_path / "absent", *[tmp_path] * has_file])
+    monkeypatch.setattr(devices, "DRIVER_LIBRARY", "libm.so.6" if has_library else "libabsent.so")
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_device_name", lambda index: "L4")
+    ours, theirs = Pipe()
+    devices._report_gpus(theirs)
+    assert ours.recv() == ["L4"] * (has_file or has_library)
 
 
 def test_a_containers_quota_limits_the_cores(monkeypatch, tmp_path):
