@@ -1,4 +1,5 @@
 import logging
+import os
 import signal
 
 import pytest
@@ -11,6 +12,12 @@ from tests.helpers import tiny_model
 from tools.calibrate.fitting import PRIOR
 
 torch.set_num_threads(1)
+os.environ["OMP_WAIT_POLICY"] = "passive"  # a child's threads would spin on the core that other tests need
+
+
+def pytest_collection_modifyitems(items):
+    """The longest go first, so that parallel workers end together."""
+    items.sort(key=lambda item: not item.get_closest_marker("kaggle"))
 
 
 @pytest.fixture(scope="session")

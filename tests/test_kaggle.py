@@ -239,7 +239,7 @@ def test_what_would_fail_on_kaggle_is_refused_here(tmp_path, options, message):
 def test_the_notebook_writes_a_complete_submission(built, tmp_path, layout, rerun):
     if as_shipped := not rerun:
         built = tmp_path / "built"
-        assert build(built, "--devices", "cpu").returncode == 0
+        assert build(built, "--devices", "cpu", "--workers", 1).returncode == 0
     kaggle = Kaggle(tmp_path, built, layout)
     code, said = kaggle.run(rerun, compiled=as_shipped)
     assert code == 0, said
@@ -302,6 +302,8 @@ def test_the_training_notebook_trains_and_goes_on_from_a_checkpoint(tmp_path):
         data.parent,
         "--budget",
         "1s",
+        "--workers",
+        1,
         "--model",
         "vit-6m",
         "--set",
