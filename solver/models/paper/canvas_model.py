@@ -122,8 +122,9 @@ class CanvasModel(Model):
 
     def predict(self, questions: Examples, rows: np.ndarray, rng: np.random.Generator) -> Iterator[Vote | None]:
         size = self.config.pass_sizes[self.device.type == "cuda"]
-        for part in np.split(rows, range(size, len(rows), size)):
-            placements = self.place(rng, questions.frames[part])
+        all_placements = self.place(rng, questions.frames[rows])  # at once, so that they are the same on any device
+        for first in range(0, len(rows), size):
+            part, placements = rows[first : first + size], all_placements.select(slice(first, first + size))
             inputs, _ = draw_canvases(questions.pairs.select(part), placements, self.config.canvas)
             painted = self.paint(questions.task[part], inputs, placements.corner)
             for canvas, scale, corner in zip(painted, *placements, strict=True):

@@ -3,9 +3,12 @@ import math
 
 import numpy as np
 import pytest
+import torch
 
-from solver import Pair
+from solver import Pair, Task
 from solver.learning.loop import by_steps
+from solver.learning.prediction import predict
+from solver.methods.network.variants import TaskVariants
 from solver.models.catalogue import PRESETS
 from solver.models.headers import read_header
 from solver.models.interface import Stream
@@ -111,3 +114,16 @@ def test_the_check_counts_exact_pairs_and_compares_with_the_checkpoints_record(c
         assert "50.0% (1 of 2 test pairs)" in said
         assert verdict in said
     assert "no token for 400 of the tasks" in cli("check-varc", weights)[1]
+
+
+@pytest.mark.parametrize("config", [TINY_VIT, TINY_UNET])
+def test_the_views_of_a_seed_are_the_same_in_passes_of_any_size(config, monkeypatch):
+    grid = np.eye(3, dtype=np.uint8)
+    variants = TaskVariants([Task("t", (Pair(grid, grid),), (grid,))], 1, np.random.default_rng(0))
+    model, seen = tiny_model(variants.task_ids, config), {1: [], 4: []}
+    for size, canvases in seen.items():
+        monkeypatch.setattr(type(config), "pass_sizes", (size, size))
+        monkeypatch.setattr(model, "paint", lambda task, inputs, corners, to=canvases: to.extend(inputs) or inputs)
+        predict(model, torch.float32, *variants.ask(0, range(6)), np.random.default_rng(0))
+    assert len(seen[1]) == 6
+    assert np.array_equal(seen[1], seen[4])
