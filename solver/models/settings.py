@@ -175,6 +175,10 @@ class Config(Settings, ABC):
     @abstractmethod
     def voting(self, on_gpu: bool) -> VotingConfig: ...
 
+    def for_ttt(self, on_gpu: bool) -> Self:
+        """With the defaults of the adjustable fields in test-time training."""
+        return self
+
     def adjusted(self, changes: Changes) -> Self:
         return self.changed({name: changes[name] for name in self.adjustable if name in changes})
 
@@ -213,7 +217,7 @@ class TTTConfig(NamedTuple):
 
 def ttt_configs(configs: Sequence[Config], changes: Changes, on_gpu: bool) -> list[TTTConfig]:
     """Each change applies to every model that has such a setting."""
-    defaults = [TTTConfig(config, config.ttt_recipe(on_gpu), config.voting(on_gpu)) for config in configs]
+    defaults = [TTTConfig(one.for_ttt(on_gpu), one.ttt_recipe(on_gpu), one.voting(on_gpu)) for one in configs]
     refuse_unknown(changes, (name for c, r, v in defaults for name in (*c.adjustable, *r.names(), *v.names())))
     return [TTTConfig(c.adjusted(changes), r.changed(changes), v.changed(changes)) for c, r, v in defaults]
 

@@ -7,6 +7,8 @@ from solver import SolverError
 from solver.learning.backward import Backward
 from solver.learning.loop import Trainer
 from solver.methods.network import trial
+from solver.models.headers import shipped_weights
+from solver.models.store import load_model
 from tests.helpers import TINY, each_family, tiny_model, tuner_of
 
 
@@ -37,3 +39,10 @@ def test_a_device_with_little_memory_passes_with_a_smaller_batch():
     tuner.model.register_forward_pre_hook(limited)
     trial.check_learning(tuner)
     assert tuner.config.recipe.batch_cells == 128
+
+
+def test_the_shipped_weights_pass_at_once_with_their_loops(monkeypatch):
+    monkeypatch.setattr(trial, "LENGTHS", trial.LENGTHS[:1])
+    model = load_model(shipped_weights())
+    assert model.config.loops
+    trial.check_learning(tuner_of(model, loops=model.config.loops, batch_cells=128, views=2))

@@ -10,12 +10,16 @@ from solver.learning.loop import Step, Trainer
 from solver.methods.interface import Watcher
 from solver.methods.network import ttt
 from solver.methods.network.ttt import solve_tasks
-from solver.models.headers import shipped_weights
+from solver.models.headers import read_header, shipped_weights
 from solver.models.interface import Vote
 from solver.models.store import load_model
 from tests.helpers import TINY, TINY_UNET, TINY_VIT, each_family, make_task, tiny_model, tuner_of
 
 TASK = make_task("a", np.flipud, 0)[0]
+
+
+def shipped_tuner():
+    return tuner_of(load_model(shipped_weights(), read_header(shipped_weights()).config.for_ttt(on_gpu=False)))
 
 
 def votes(tuners, task, seed=0, steps=3):
@@ -143,7 +147,7 @@ def test_an_output_that_is_cut_from_the_input_is_found_wherever_it_lies():
         pairs.append(Pair(np.pad(piece, [(top, 6 - top), (left, 6 - left)]), piece))
         pairs[-1].input[-1, -1] = 5
     task = Task("t", tuple(pairs[:-1]), (pairs[-1].input,))
-    [[[best, *_]]] = solve_tasks([tuner_of(load_model(shipped_weights()))], [task], 0, steps=30).candidates
+    [[[best, *_]]] = solve_tasks([shipped_tuner()], [task], 0, steps=30).candidates
     np.testing.assert_array_equal(best.grid, pairs[-1].output)
 
 
@@ -157,7 +161,7 @@ def test_a_loss_that_is_not_finite_raises_even_if_float16_would_skip_its_steps()
 def test_joint_training_is_one_run_with_an_embedding_for_each_task(run_lengths):
     rules = [np.flipud, lambda grid: np.tile(grid, (1, 2))]
     tasks, outputs = zip(*(make_task("t", rule, seed) for seed, rule in enumerate(rules)), strict=True)
-    answer = solve_tasks([tuner_of(load_model(shipped_weights()))], tasks, 0, steps=50)
+    answer = solve_tasks([shipped_tuner()], tasks, 0, steps=50)
     assert run_lengths == [50]
     for [[best, *_]], [[cells]], output in zip(answer.candidates, answer.likelihoods, outputs, strict=True):
         np.testing.assert_array_equal(best.grid, output)
@@ -189,5 +193,5 @@ def test_with_no_time_to_train_there_is_still_an_answer():
 
 def test_the_shipped_weights_solve_a_real_evaluation_task():
     [task] = load_tasks("arc1-eval", only=["0c786b71"])
-    [[[best, *_]]] = solve_tasks([tuner_of(load_model(shipped_weights()))], [task], 0, steps=40).candidates
+    [[[best, *_]]] = solve_tasks([shipped_tuner()], [task], 0, steps=40).candidates
     np.testing.assert_array_equal(best.grid, load_solutions("arc1-eval")[task.id][0])

@@ -11,7 +11,7 @@ from solver import InputError, Pair
 from solver.learning.backward import Backward
 from solver.methods.network.ttt import solve_tasks
 from solver.models.interface import Stream
-from solver.models.settings import offline_method
+from solver.models.settings import offline_method, ttt_configs
 from solver.models.store import grown
 from tests.helpers import LOOPED, TINY, dataset_of, make_task, random_grid, tiny_model, tuner_of
 
@@ -40,6 +40,12 @@ def test_the_loop_is_trained_only_if_it_runs(loops):
     before = copy.deepcopy(model.loop.state_dict())
     solve_tasks([tuner_of(model, views=1)], [make_task("flip", np.flipud, 0)[0]], 0, steps=3)
     assert {torch.equal(before[name], after) for name, after in model.loop.state_dict().items()} == {not loops}
+
+
+@pytest.mark.parametrize(("changes", "on_cpu", "on_gpu"), [({}, 0, 3), ({"loops": 1}, 1, 1), ({"loops": 0}, 0, 0)])
+def test_only_a_gpu_loops_unless_the_user_says_otherwise(changes, on_cpu, on_gpu):
+    stored = [LOOPED.changed({"loops": 3})]
+    assert [ttt_configs(stored, changes, gpu)[0].config.loops for gpu in (False, True)] == [on_cpu, on_gpu]
 
 
 def test_weights_can_gain_a_loop_but_not_change_theirs():

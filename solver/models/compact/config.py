@@ -88,12 +88,16 @@ class CompactConfig(Config):
         cells = 131072 if on_gpu else 4096
         return CompactRecipe(batch_cells=cells, matrix_rate=0.008, other_rate=1.5e-3, task_rate=0.02, weight_decay=0.02)
 
+    def for_ttt(self, on_gpu: bool) -> Self:
+        # On a CPU, the time that loops take gains more as further steps.
+        return self if on_gpu else replace(self, loops=0)
+
     def ttt_recipe(self, on_gpu: bool) -> CompactRecipe:
         return CompactRecipe(
             batch_cells=8192 if on_gpu else 512,
             matrix_rate=0.018,
             other_rate=2e-3,
-            task_rate=0.02,
+            task_rate=0.06,
             momentum=0.85,
             band=32,
             weight_decay=0.05,
