@@ -6,6 +6,7 @@ import time
 import pytest
 
 from solver import SolverError
+from solver.methods import mixing
 from solver.solving import crew, pool, record
 from solver.solving.messages import Order, Setup
 from solver.solving.results import TaskResult
@@ -158,7 +159,10 @@ def test_gpus_train_while_the_spare_cores_search_and_the_votes_meet(fake_solve, 
         ({"workers": None, "devices": "cuda:0,cpu"}, 60),
     ],
 )
-def test_spare_workers_make_further_runs_on_a_timed_task(fake_solve, gpus, said_to_workers, options, steps):
+def test_spare_workers_make_further_runs_on_a_timed_task(
+    fake_solve, gpus, said_to_workers, monkeypatch, options, steps
+):
+    monkeypatch.setattr(mixing, "SETTLED_CONFIDENCE", 2.0)  # so that no fit of the vote settles the task
     assert fake_solve("a", **options).results["a"].steps == steps
     runs = [order.repeat for _, order in said_to_workers if isinstance(order, Order) and "network" not in order.without]
     assert len(set(runs)) == len(runs)
