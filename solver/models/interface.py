@@ -97,6 +97,10 @@ class Model(nn.Module, ABC):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
+    def adjust(self, config: Any) -> None:
+        """Follow a configuration that differs from the model's own in the adjustable fields at most."""
+        self.config = config
+
     def embedding_ids(self, task_ids: Sequence[str]) -> list[str]:
         """The rows that the task tables need for these tasks."""
         return list(task_ids)

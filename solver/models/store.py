@@ -52,11 +52,11 @@ def write_tensors(path: PathLike, header: Header, tensors: dict[str, Tensor]) ->
     write_atomically(Path(path), safetensors.torch.save(tensors, header.metadata()))
 
 
-def load_model(path: PathLike, config: Config | None = None) -> Model:
-    """In float32. `config` stands in for the file's own, and may differ from it in the adjustable fields."""
+def load_model(path: PathLike) -> Model:
+    """In float32."""
     header, tensors = read_header(path), safetensors.torch.load_file(path)
     with torch.device("meta"):  # the header may claim any size, so nothing is allocated by it
-        model = build_model(config or header.config, header.task_ids)
+        model = build_model(header.config, header.task_ids)
     weights = {name: tensor for name, tensor in tensors.items() if not name.startswith(OPTIMISER_PREFIX)}
     expected = shapes_for(model, header.inputs)
     starts = {NEW_TASK_PREFIX + name: expected[name][1:] for name in model.task_tables}

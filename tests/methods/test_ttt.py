@@ -10,7 +10,7 @@ from solver.learning.loop import Step, Trainer
 from solver.methods.interface import Watcher
 from solver.methods.network import ttt
 from solver.methods.network.ttt import solve_tasks
-from solver.models.headers import read_header, shipped_weights
+from solver.models.headers import shipped_weights
 from solver.models.interface import Vote
 from solver.models.store import load_model
 from tests.helpers import TINY, TINY_UNET, TINY_VIT, each_family, make_task, tiny_model, tuner_of
@@ -19,7 +19,7 @@ TASK = make_task("a", np.flipud, 0)[0]
 
 
 def shipped_tuner():
-    return tuner_of(load_model(shipped_weights(), read_header(shipped_weights()).config.for_ttt(on_gpu=False)))
+    return tuner_of(load_model(shipped_weights()))
 
 
 def votes(tuners, task, seed=0, steps=3):

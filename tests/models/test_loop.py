@@ -34,11 +34,11 @@ def test_neither_growing_a_loop_nor_a_further_round_of_it_changes_the_earlier_dr
     assert not torch.allclose(thrice[2], thrice[1])
 
 
-@pytest.mark.parametrize("loops", [0, 2])
-def test_the_loop_is_trained_only_if_it_runs(loops):
-    model = tiny_model(config=LOOPED.changed({"loops": loops}))
+@pytest.mark.parametrize(("stored", "loops"), [(2, 0), (0, 2)])
+def test_the_loop_is_trained_only_if_the_tuner_runs_it(stored, loops):
+    model = tiny_model(config=LOOPED.changed({"loops": stored}))
     before = copy.deepcopy(model.loop.state_dict())
-    solve_tasks([tuner_of(model, views=1)], [make_task("flip", np.flipud, 0)[0]], 0, steps=3)
+    solve_tasks([tuner_of(model, views=1, loops=loops)], [make_task("flip", np.flipud, 0)[0]], 0, steps=3)
     assert {torch.equal(before[name], after) for name, after in model.loop.state_dict().items()} == {not loops}
 
 

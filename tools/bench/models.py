@@ -22,7 +22,7 @@ from solver.methods.network.variants import TaskVariants
 from solver.models.catalogue import PRESETS
 from solver.models.compact.inputs import stock
 from solver.models.examples import Dataset
-from solver.models.headers import read_header, shipped_weights
+from solver.models.headers import shipped_weights
 from solver.models.interface import Model, Stream
 from solver.models.store import load_model, new_model
 from solver.workers.devices import allotted_cores
@@ -40,8 +40,7 @@ _CPU_ATTENTION = {
 
 
 def compact(device: str) -> dict[str, Any]:
-    config = read_header(shipped_weights()).config.for_ttt(on_gpu=use_device(device).type == "cuda")
-    return time_model(load_model(shipped_weights(), config), device, calls=40)
+    return time_model(load_model(shipped_weights()), device, calls=40)
 
 
 def vit(device: str) -> dict[str, Any]:

@@ -17,6 +17,7 @@ class FineTuner:
         self, model: Model, config: TTTConfig, dtype: torch.dtype, graphs: bool = True, loaders: int = 1
     ) -> None:
         """`graphs` and `loaders`, the threads that draw batches ahead, matter only on a GPU."""
+        model.adjust(config.config)
         self._graphs, self.loaders = graphs, loaders * (model.device.type == "cuda")
         self.model, self.config, self.dtype = model, config, dtype
         self._usual = config, dtype

@@ -86,8 +86,7 @@ def _ready_tuner(config: NetworkConfig, path: Path, own: TTTConfig, device: torc
     dtype = torch.float32 if config.float32 else fast_dtype(device)
 
     def tuner_with(settings: TTTConfig) -> FineTuner:
-        model = load_model(path, own.config).to(device)
-        return FineTuner(model, settings, dtype, config.graphs, loaders=max(threads - 1, 1))
+        return FineTuner(load_model(path).to(device), settings, dtype, config.graphs, loaders=max(threads - 1, 1))
 
     if device.type == "cuda":
         check_learning(tuner_with(*ttt_configs([own.config], {}, on_gpu=True)))

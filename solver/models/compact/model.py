@@ -89,7 +89,13 @@ class CompactModel(Model):
         self.film = nn.Linear(config.task_width, (len(config.blocks) + 1) * 2 * config.width)
         self.blocks = _blocks(config.blocks, config.hidden, config)
         self.head = CopyHead(config.width, config.role_width)
-        self.loop = Loop(config).requires_grad_(bool(config.loops)) if config.loop else None
+        self.loop = Loop(config) if config.loop else None
+        self.adjust(config)
+
+    def adjust(self, config: CompactConfig) -> None:
+        super().adjust(config)
+        if self.loop:
+            self.loop.requires_grad_(bool(config.loops))
 
     def repeated_parts(self) -> list[nn.Module]:
         return [part for part in self.modules() if isinstance(part, LinkBlock | AttentionBlock | CopyHead | Feedback)]
